@@ -1,0 +1,1 @@
+"""Events, catalogues and ids, and the ways to read, generate and split them."""

@@ -1,0 +1,196 @@
+"""What is known about items apart from their events."""
+
+from collections.abc import Collection, Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from os import PathLike
+from typing import Any
+
+import numpy as np
+
+from coldrank.data.arrays import Array, Mask
+from coldrank.data.ids import Id, Ids, id_text, object_array
+from coldrank.data.rows import Rows
+from coldrank.data.stored import Stored
+from coldrank.errors import DataError, SettingError
+
+
+@dataclass(frozen=True, eq=False)
+class Labels(Stored):
+    """A column in which each item has any number of values, compared by their text."""
+
+    vocabulary: Array
+    rows: Rows
+
+    @staticmethod
+    def of(cells: Iterable[Any]) -> "Labels":
+        """Each cell is None, a value or a collection of values."""
+        codes: dict[str, int] = {}
+        rows = [[codes.setdefault(text, len(codes)) for text in _texts(cell)] for cell in cells]
+        return Labels(object_array(list(codes)), Rows.from_lists(rows, len(codes)))
+
+    @cached_property
+    def _codes(self) -> dict[str, int]:
+        return {text: code for code, text in enumerate(self.vocabulary.tolist())}
+
+    @cached_property
+    def _items_by_value(self) -> Rows:
+        return self.rows.transposed()
+
+    def at(self, item: int) -> list[str]:
+        return list(self.vocabulary[self.rows.row(item)[0]])
+
+    def having(self, wanted: Any) -> Mask:
+        """The items with this value, or with any of these values."""
+        found = np.zeros(len(self.rows), bool)
+        for text in _texts(wanted):
+            if text in self._codes:
+                found[self._items_by_value.row(self._codes[text])[0]] = True
+        return found
+
+    def followed_by(self, other: "Labels") -> "Labels":
+        codes = dict(self._codes)
+        recoded = [codes.setdefault(text, len(codes)) for text in other.vocabulary.tolist()]
+        indices = np.array(recoded, np.int32)[other.rows.indices]
+        rows = Rows.stacked([self.rows, replace(other.rows, indices=indices, width=len(codes))])
+        return Labels(object_array(list(codes)), rows)
+
+    def is_sound(self) -> bool:
+        return len(self.vocabulary) == self.rows.width
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Catalog(Stored):
+    """Items' titles, text and attributes, each in the order of `ids`.
+
+    Models read the titles, the text and the attributes named in `tag_columns`; `where` filters
+    on any attribute.
+    """
+
+    ids: Ids
+    titles: Array
+    texts: Array
+    attributes: dict[str, Labels]
+    tag_columns: tuple[str, ...]
+    notes: tuple[str, ...] = ()
+
+    @staticmethod
+    def read(path: str | PathLike[str], **options: Any) -> "Catalog":
+        """Read a file; see `coldrank.data.reading.read_catalog` for the options."""
+        from coldrank.data.reading import read_catalog
+
+        return read_catalog(path, **options)
+
+    @staticmethod
+    def from_frame(frame: Any, **options: Any) -> "Catalog":
+        """Take a pandas, polars or Arrow frame, with the column options of `read`."""
+        from coldrank.data.reading import frame_catalog
+
+        return frame_catalog(frame, **options)
+
+    @staticmethod
+    def from_arrays(
+        ids: Any,
+        *,
+        titles: Sequence[str | None] | None = None,
+        texts: Sequence[str | None] | None = None,
+        tags: Sequence[Any] | Mapping[str, Sequence[Any]] | None = None,
+        attributes: Mapping[str, Sequence[Any]] | None = None,
+    ) -> "Catalog":
+        """Take one item for each position. `tags` is one column of lists, or several by name."""
+        known, index = Ids.encode(ids, "item")
+        rows = np.argsort(index, kind="stable")
+        repeated = np.flatnonzero(np.diff(index[rows]) == 0)
+        if len(repeated):
+            first, second = rows[repeated[0] : repeated[0] + 2]
+            raise DataError(
+                f"row {second + 1}: the item {known.values[index[first]]!r} is described twice; "
+                "keep one description"
+            )
+
+        def ordered(name: str, column: Sequence[Any] | None) -> Array:
+            cells = [None] * len(rows) if column is None else list(column)
+            if len(cells) != len(rows):
+                raise DataError(f"there are {len(rows):,} ids but {len(cells):,} values of {name}")
+            return object_array(cells)[rows]
+
+        tags = {} if tags is None else tags if isinstance(tags, Mapping) else {"tags": tags}
+        columns = {**(attributes or {}), **tags}
+        return Catalog(
+            known,
+            object_array([" ".join(_texts(cell)) for cell in ordered("titles", titles)]),
+            object_array([" ".join(_texts(cell)) for cell in ordered("texts", texts)]),
+            {name: Labels.of(ordered(name, column)) for name, column in columns.items()},
+            tuple(tags),
+        )
+
+    def __len__(self) -> int:
+        return len(self.ids)
+
+    def title(self, item: Id) -> str:
+        """An item's title, or its id where it has none."""
+        at = self.ids.find(item)
+        return (self.titles[at] if at >= 0 else "") or id_text(item)
+
+    def tags_at(self, index: int) -> list[str]:
+        return [tag for name in self.tag_columns for tag in self.attributes[name].at(index)]
+
+    def matching(self, where: Mapping[str, Any]) -> Mask:
+        """The items that have, for every named attribute, the value or one of the values."""
+        found = np.ones(len(self), bool)
+        for name, wanted in where.items():
+            if name not in self.attributes:
+                known = ", ".join(self.attributes) or "none"
+                raise SettingError(f"the catalogue has no attribute {name!r}; it has: {known}")
+            found &= self.attributes[name].having(wanted)
+        return found
+
+    def aligned(self, ids: Ids, newer: "Catalog | None" = None) -> "Catalog":
+        """An entry for each of `ids`: from `newer` if it has one, else from here, else empty."""
+        newer = Catalog.from_arrays([]) if newer is None else newer
+        rows = np.full(len(ids), -1)
+        for first, source in ((0, self), (len(self), newer)):
+            at = ids.find_all(source.ids)
+            rows[at[at >= 0]] = first + np.flatnonzero(at >= 0)
+
+        def labels(name: str) -> Labels:
+            old, new = (
+                source.attributes.get(name) or Labels.of([None] * len(source))
+                for source in (self, newer)
+            )
+            both = old.followed_by(new)
+            return replace(both, rows=both.rows.take(rows))
+
+        return Catalog(
+            ids,
+            np.concatenate([self.titles, newer.titles, object_array([""])])[rows],
+            np.concatenate([self.texts, newer.texts, object_array([""])])[rows],
+            {name: labels(name) for name in {**self.attributes, **newer.attributes}},
+            tuple(dict.fromkeys(self.tag_columns + newer.tag_columns)),
+        )
+
+    def summary(self) -> str:
+        columns = [
+            *(["titles"] if any(self.titles) else []),
+            *(["text"] if any(self.texts) else []),
+            *(f"{name} (tags)" if name in self.tag_columns else name for name in self.attributes),
+        ]
+        return "\n".join([f"{len(self):,} items with {', '.join(columns) or 'ids'}", *self.notes])
+
+    def __repr__(self) -> str:
+        return f"Catalog({'; '.join(self.summary().splitlines())})"
+
+    def is_sound(self) -> bool:
+        lengths = {len(self), len(self.titles), len(self.texts)}
+        lengths |= {len(labels.rows) for labels in self.attributes.values()}
+        return len(lengths) == 1 and set(self.tag_columns) <= set(self.attributes)
+
+
+def _texts(cell: Any) -> list[str]:
+    values = cell if isinstance(cell, Collection) and not isinstance(cell, str) else [cell]
+    texts = (
+        str(value).lower() if isinstance(value, bool | np.bool_) else id_text(value)
+        for value in values
+        if value is not None and value == value
+    )
+    return [text for text in dict.fromkeys(texts) if text]

@@ -1,0 +1,103 @@
+"""What the numbers in the data mean, and the one rule that infers it."""
+
+import math
+from dataclasses import dataclass
+from typing import Literal, TypeAlias, get_args
+
+import numpy as np
+
+from coldrank.data.arrays import Floats, Mask
+from coldrank.data.stored import Stored
+from coldrank.errors import DataError, SettingError
+
+Kind: TypeAlias = Literal["ratings", "votes", "log"]
+
+LIKED_SHARE_OF_SCALE = 0.7
+ANY_POSITIVE = float(np.finfo(np.float32).tiny)
+LARGEST_COUNT = 1e12
+
+
+@dataclass(frozen=True)
+class Feedback(Stored):
+    """The kind and scale of some data. Splits, updates and queries inherit it.
+
+    `like` and `dislike` stand in where only the verdict is known, as for a bare id in a history.
+    """
+
+    kind: Kind
+    liked_from: float
+    low: float
+    high: float
+
+    @staticmethod
+    def infer(values: Floats, kind: Kind | None, liked_from: float | None) -> "Feedback":
+        """Fill in what the caller left open."""
+        if kind not in (None, *get_args(Kind)):
+            raise SettingError(f"kind must be 'ratings', 'votes' or 'log', not {kind!r}")
+        if liked_from is not None and not math.isfinite(liked_from):
+            raise SettingError(f"liked_from must be a finite number, not {liked_from}")
+        low, high = (float(values.min()), float(values.max())) if len(values) else (1.0, 1.0)
+        if kind is None:
+            kind = infer_kind(values, may_be_log=liked_from is None)
+        if kind == "log" and low <= 0:
+            row = int(np.argmax(values <= 0))
+            raise DataError(
+                f"row {row + 1}: a log holds positive counts, not {values[row]:g}. "
+                "Remove such rows, or pass kind='ratings' if they are dislikes"
+            )
+        if liked_from is None:
+            liked_from = _threshold(kind, low, high)
+        return Feedback(kind, float(np.float32(liked_from)), low, high)
+
+    @property
+    def like(self) -> float:
+        """One event in a log; otherwise the middle of the liked part of the scale."""
+        if self.kind == "log":
+            return max(1.0, self.liked_from)
+        return (self.liked_from + max(self.high, self.liked_from)) / 2
+
+    @property
+    def dislike(self) -> float:
+        """No event in a log; otherwise the middle of the rest of the scale."""
+        if self.kind == "log":
+            return 0.0
+        if self.low >= self.liked_from:
+            return self.liked_from - 1
+        return self.low if self.kind == "votes" else (self.low + self.liked_from) / 2
+
+    @property
+    def bounds(self) -> tuple[float, float]:
+        """The values to which later events and histories are clipped."""
+        top = LARGEST_COUNT if self.kind == "log" else max(self.high, self.like)
+        return min(self.low, self.dislike), top
+
+    def liked(self, values: Floats) -> Mask:
+        return values >= self.liked_from
+
+    def __str__(self) -> str:
+        if self.kind == "log" and self.liked_from <= self.low:
+            return "a log: every event is a like"
+        name = "a log" if self.kind == "log" else self.kind
+        return f"{name} from {self.low:g} to {self.high:g}, liked from {self.liked_from:g}"
+
+
+def infer_kind(values: Floats, *, may_be_log: bool = True) -> Kind:
+    """Judge by the values alone. Counts are all 1, or pass 10 with a long tail or pass 100."""
+    if not len(values):
+        return "log"
+    low, high = values.min(), values.max()
+    long_tail = high > 100 or (high > 10 and np.median(values) < high / 4)
+    if may_be_log and (low == high == 1 or (low >= 0 and long_tail)):
+        return "log"
+    return "votes" if low >= -1 and high <= 1 and (values == values.round()).all() else "ratings"
+
+
+def _threshold(kind: Kind, low: float, high: float) -> float:
+    """Ratings are liked in the top 30% of a scale that starts at zero or below."""
+    if kind == "log":
+        return ANY_POSITIVE
+    if kind == "votes":
+        return high if high > 0 else 1.0
+    bottom, top = min(0, math.floor(low)), max(1, math.ceil(high))
+    threshold = round(bottom + LIKED_SHARE_OF_SCALE * (top - bottom), 6)
+    return math.ceil(threshold) if top > 1 else threshold

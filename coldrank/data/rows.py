@@ -1,0 +1,123 @@
+"""A compressed sparse row matrix of fixed types, which kernels and saved models share."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from itertools import accumulate, chain
+from typing import Any, Self
+
+import numpy as np
+
+from coldrank.data.arrays import Array, Floats, Indices, Longs, Mask
+from coldrank.data.stored import Stored
+
+
+def offsets(lengths: Array) -> Longs:
+    """Where each of these consecutive runs starts, and where the last one ends."""
+    starts = np.zeros(len(lengths) + 1, np.int64)
+    np.cumsum(lengths, out=starts[1:])
+    return starts
+
+
+@dataclass(frozen=True, eq=False)
+class Rows(Stored):
+    """Row r holds `values` at the columns `indices`, from `indptr[r]` to `indptr[r + 1]`."""
+
+    indptr: Longs
+    indices: Indices
+    values: Floats
+    width: int
+
+    @staticmethod
+    def from_scipy(matrix: Any) -> "Rows":
+        matrix = matrix.tocsr()
+        return Rows(
+            np.asarray(matrix.indptr, np.int64),
+            np.asarray(matrix.indices, np.int32),
+            np.asarray(matrix.data, np.float32),
+            int(matrix.shape[1]),
+        )
+
+    @staticmethod
+    def from_lists(rows: Sequence[Sequence[int]], width: int) -> "Rows":
+        """Ones at the listed columns."""
+        indptr = np.array([0, *accumulate(map(len, rows))], np.int64)
+        indices = np.fromiter(chain.from_iterable(rows), np.int32, indptr[-1])
+        return Rows(indptr, indices, np.ones(len(indices), np.float32), width)
+
+    @staticmethod
+    def stacked(parts: Sequence["Rows"]) -> "Rows":
+        """The rows of each part, one part below the other."""
+        return Rows(
+            offsets(np.concatenate([part.lengths for part in parts])),
+            np.concatenate([part.indices for part in parts]),
+            np.concatenate([part.values for part in parts]),
+            max(part.width for part in parts),
+        )
+
+    def __len__(self) -> int:
+        return len(self.indptr) - 1
+
+    @property
+    def lengths(self) -> Longs:
+        return self.indptr[1:] - self.indptr[:-1]
+
+    @property
+    def owners(self) -> Indices:
+        """The row of each entry."""
+        return np.repeat(np.arange(len(self), dtype=np.int32), self.lengths)
+
+    def row(self, number: int) -> tuple[Indices, Floats]:
+        span = slice(self.indptr[number], self.indptr[number + 1])
+        return self.indices[span], self.values[span]
+
+    def weighted(self, values: Array) -> "Rows":
+        """The same entries with other values."""
+        return Rows(self.indptr, self.indices, np.asarray(values, np.float32), self.width)
+
+    def to_scipy(self) -> Any:
+        """A `csr_array` that shares these values and indices: do not change it in place."""
+        from scipy.sparse import csr_array
+
+        # With a 64-bit indptr, scipy would copy the indices to 64 bits too.
+        indptr = self.indptr.astype(np.int32) if self.indptr[-1] < 2**31 else self.indptr
+        return csr_array((self.values, self.indices, indptr), shape=(len(self), self.width))
+
+    def transposed(self) -> "Rows":
+        return Rows.from_scipy(self.to_scipy().T)
+
+    def block(self, start: int, stop: int) -> Self:
+        """Consecutive rows, without copying their entries."""
+        indptr = self.indptr[start : stop + 1]
+        return self._part(slice(start, stop), indptr - indptr[0], slice(indptr[0], indptr[-1]))
+
+    def take(self, rows: Array) -> Self:
+        """The given rows in the given order. Row -1 is empty."""
+        starts = self.indptr[rows]
+        lengths = np.maximum(self.indptr[rows + 1] - starts, 0)
+        indptr = offsets(lengths)
+        entries = np.repeat(starts - indptr[:-1], lengths) + np.arange(indptr[-1])
+        return self._part(rows, indptr, entries)
+
+    def where(self, keep: Mask) -> Self:
+        """The same rows with only the marked entries."""
+        entries = np.flatnonzero(keep)
+        return self._part(slice(None), np.searchsorted(entries, self.indptr), entries)
+
+    def _part(self, rows: Array | slice, indptr: Longs, entries: Array | slice) -> Self:
+        return replace(self, indptr=indptr, **self._fields_at(rows, entries))
+
+    def _fields_at(self, rows: Array | slice, entries: Array | slice) -> dict[str, Any]:
+        return {"indices": self.indices[entries], "values": self.values[entries]}
+
+    def is_sound(self) -> bool:
+        return bool(
+            self.indptr.dtype == np.int64
+            and self.indices.dtype == np.int32
+            and self.values.dtype == np.float32
+            and self.indptr.ndim == 1
+            and self.indptr[:1].tolist() == [0]
+            and self.indices.shape == self.values.shape == (self.indptr[-1],)
+            and (self.lengths >= 0).all()
+            and self.indices.min(initial=0) >= 0
+            and self.indices.max(initial=-1) < self.width
+        )

@@ -1,0 +1,26 @@
+"""The base class of everything that a saved model may contain."""
+
+from typing import Any, ClassVar
+
+
+class Stored:
+    """A frozen dataclass that can be saved field by field, with no pickle.
+
+    A field holds None, a bool, a number, text, an array, another `Stored`, or a tuple or a
+    text-keyed dict of these. Class and field names are part of the saved format.
+    """
+
+    classes: ClassVar[dict[str, type["Stored"]]] = {}
+    stored_as: ClassVar[str]
+
+    def __init_subclass__(cls, **kwargs: Any) -> None:
+        super().__init_subclass__(**kwargs)
+        package = cls.__module__.partition(".")[0]
+        cls.stored_as = cls.__name__ if package == "coldrank" else f"{package}.{cls.__name__}"
+        if package == "coldrank" and cls.stored_as in Stored.classes:
+            raise TypeError(f"two stored classes are called {cls.stored_as}")
+        Stored.classes[cls.stored_as] = cls
+
+    def is_sound(self) -> bool:
+        """Whether the arrays fit together. Loading asks, since kernels do not check bounds."""
+        return True

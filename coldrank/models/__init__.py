@@ -1,0 +1,1 @@
+"""The models. Each is imported when first named, through `coldrank.retrieval.registry`."""

@@ -1,0 +1,1 @@
+"""The search interface, and the protocol and kernels that every model stands on."""

@@ -1,0 +1,119 @@
+"""A model: settings, a declaration of what it needs and offers, and a way to train."""
+
+from abc import ABC, abstractmethod
+from dataclasses import MISSING, dataclass, fields
+from functools import cache
+from typing import Any, ClassVar, Self, get_type_hints
+
+from coldrank.data.catalog import Catalog
+from coldrank.data.interactions import Interactions
+from coldrank.data.stored import Stored
+from coldrank.errors import DataError, SettingError, UnsupportedError
+from coldrank.retrieval import registry
+from coldrank.retrieval.abilities import UNMET_NEEDS, Need, Offer
+from coldrank.retrieval.collection import Collection
+from coldrank.retrieval.ranker import Ranker
+from coldrank.retrieval.scorer import Scorer
+from coldrank.retrieval.settings import validated
+from coldrank.retrieval.threads import Threads
+from coldrank.retrieval.training import Training
+
+
+@dataclass(frozen=True, kw_only=True)
+class Model(Stored, ABC):
+    """Subclass as a frozen dataclass whose fields are the settings, validated by their types."""
+
+    name: ClassVar[str]
+
+    @property
+    def needs(self) -> frozenset[Need]:
+        return frozenset()
+
+    @property
+    def offers(self) -> frozenset[Offer]:
+        return frozenset({"personal"})
+
+    @abstractmethod
+    def train(self, training: Training) -> Scorer:
+        """Learn from events in index space. Ids, filters and top-k are the ranker's job."""
+
+    def fit(
+        self, data: Interactions, *, catalog: Catalog | None = None, threads: int | None = None
+    ) -> Ranker:
+        """Train on `data`, by default on every core. The result does not depend on `threads`."""
+        if not isinstance(data, Interactions):
+            raise DataError("fit takes Interactions: make them with Interactions.read or from_*")
+        if not isinstance(catalog, Catalog | None):
+            raise DataError("catalog must be a Catalog: make one with Catalog.read or from_frame")
+        collection = Collection.of(data, catalog)
+        with Threads(threads) as pool:
+            training = Training.local(
+                collection.store.base, collection.catalog, pool, collection.counts
+            )
+            self.check_needs(training)
+            return Ranker(self, collection, self.train(training))
+
+    def check_needs(self, training: Training) -> None:
+        """Refuse data that this model cannot learn from."""
+        if not training.n_events:
+            raise DataError("there are no events to fit on")
+        met = {"dislikes": training.has_dislikes, "catalog": training.catalog is not None}
+        for need in sorted(self.needs):
+            if not met[need]:
+                raise UnsupportedError(f"{self.name} {UNMET_NEEDS[need]}")
+
+    def __post_init__(self) -> None:
+        for name, hint in _setting_types(type(self)).items():
+            value = getattr(self, name)
+            if hint is Model:
+                value = registry.model(value)
+            elif hint == tuple[Model, ...]:
+                listed = value.split("+") if isinstance(value, str) else value
+                value = tuple(map(registry.model, listed))
+            else:
+                value = validated(f"{self.name}: {name}", value, hint)
+            object.__setattr__(self, name, value)
+
+    @classmethod
+    def create(cls, **settings: Any) -> Self:
+        """The constructor, with a helpful error for a setting that does not exist."""
+        known = list(_setting_types(cls))
+        for name in settings:
+            if name not in known:
+                advice = registry.suggestion(name, known)
+                raise SettingError(f"{cls.name} has no setting {name!r}; {advice}")
+        return cls(**settings)
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    def but(self, **settings: Any) -> Self:
+        """This model with some settings changed."""
+        return self.create(**{**self.settings, **settings})
+
+    def __str__(self) -> str:
+        """The model as the command line spells it, without the settings left at their default."""
+        changed = [
+            f"{field.name}={_spelled(value)}"
+            for field in fields(self)
+            if _spelled(value := getattr(self, field.name))
+            != _spelled(
+                field.default if field.default_factory is MISSING else field.default_factory()
+            )
+        ]
+        return ":".join([self.name, ",".join(changed)]) if changed else self.name
+
+
+@cache
+def _setting_types(cls: type[Model]) -> dict[str, Any]:
+    hints = get_type_hints(cls, include_extras=True)
+    return {field.name: hints[field.name] for field in fields(cls)}
+
+
+def _spelled(value: Any) -> str:
+    if isinstance(value, tuple):
+        return "+".join(map(_spelled, value))
+    if isinstance(value, float):
+        return repr(value).removesuffix(".0")
+    return str(value).lower() if isinstance(value, bool | None) else str(value)

@@ -1,0 +1,316 @@
+"""The one search interface in front of every model."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from os import PathLike
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from coldrank.data.arrays import Doubles, Floats, Indices
+from coldrank.data.catalog import Catalog
+from coldrank.data.ids import Id, id_text
+from coldrank.data.interactions import Interactions
+from coldrank.data.rows import Rows
+from coldrank.data.stored import Stored
+from coldrank.errors import DataError, UnsupportedError
+from coldrank.retrieval.abilities import WAYS_OUT, Offer
+from coldrank.retrieval.blend import blend
+from coldrank.retrieval.collection import Collection
+from coldrank.retrieval.progress import tracked
+from coldrank.retrieval.query import Basis, Queries, Query
+from coldrank.retrieval.requests import Items, Where, listed, resolve, selection
+from coldrank.retrieval.results import Explanation, Hits, Part, Run, found_hits
+from coldrank.retrieval.scorer import BLANK, Scorer
+from coldrank.retrieval.settings import Fraction, validated, whole_number
+from coldrank.retrieval.threads import Threads
+from coldrank.retrieval.topk import Selection, select
+
+if TYPE_CHECKING:
+    from coldrank.retrieval.model import Model
+
+QUERIES_A_JOB = 512
+USERS_AT_ONCE = 16_384
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Ranker(Stored):
+    """A fitted model. It never changes, so threads may share it.
+
+    Wherever a query is expected, a bare id stands for `Query(user=id)`. Equal scores are ordered
+    by the items' likes in the training data, then their events, then a hash of their ids.
+    """
+
+    model: "Model"
+    collection: Collection
+    scorer: Scorer
+
+    def search(
+        self,
+        query: Query | Id,
+        k: int = 10,
+        *,
+        candidates: Items | None = None,
+        exclude: Items | None = None,
+        where: Where | None = None,
+        include_seen: bool = False,
+        explore: int | None = None,
+    ) -> Hits:
+        """The best `k` known items that pass the filters and are not in the history.
+
+        `explore` is a seed: rank by a draw from the posterior, so that new items get shown.
+        """
+        known = self.collection
+        queries, bases = resolve(known, [query])
+        allowed = selection(known, queries, k, candidates, exclude, where, include_seen)
+        if not allowed.k:
+            return Hits([], [], bases[0])
+        items, scores = self._scorer(explore).top(queries, allowed)
+        return found_hits(known.items, items[0], scores[0], bases[0])
+
+    def batch_search(
+        self,
+        queries: Iterable[Query | Id],
+        k: int = 10,
+        *,
+        candidates: Items | Sequence[Items | None] | None = None,
+        exclude: Items | Sequence[Items | None] | None = None,
+        where: Where | Sequence[Where | None] | None = None,
+        include_seen: bool = False,
+        explore: int | None = None,
+        threads: int | None = None,
+    ) -> Run:
+        """`search` for many queries. A filter is one for all, or a list with one for each."""
+        asked, known, scorer = listed(queries, "queries"), self.collection, self._scorer(explore)
+        resolved, bases = resolve(known, asked)
+        allowed = selection(known, resolved, k, candidates, exclude, where, include_seen)
+        items, scores = allowed.empty_table()
+
+        def rank(start: int) -> None:
+            stop = min(start + QUERIES_A_JOB, len(asked))
+            found = scorer.top(resolved.block(start, stop), allowed.block(start, stop))
+            items[start:stop], scores[start:stop] = found
+
+        starts = range(0, len(asked) if allowed.k else 0, QUERIES_A_JOB)
+        with Threads(threads) as pool:
+            list(tracked(pool.map(rank, starts), "Ranking", len(starts)))
+        users = [query.user if isinstance(query, Query) else query for query in asked]
+        return Run(users, bases, known.items, items, scores)
+
+    def score(self, query: Query | Id, items: Items) -> Doubles:
+        """The scores that `search` ranks by. An unknown item scores as one with no events."""
+        queries, _ = resolve(self.collection, [query])
+        indices = self.collection.item_indices(listed(items, "items"))
+        return np.asarray(self.scorer.scores(queries)[0, indices], np.float64)
+
+    def probability(self, users: Iterable[Query | Id] | Query | Id, items: Items) -> Doubles:
+        """P(like) for each pair of a user or query and an item. One user serves for all items."""
+        self.require("probability")
+        return self.scorer.probability(*self._pairs(users, items)).astype(np.float64)
+
+    def rating(self, users: Iterable[Query | Id] | Query | Id, items: Items) -> Doubles:
+        """The predicted rating for each pair, on the data's own scale."""
+        self.require("rating")
+        ratings = self.scorer.rating(*self._pairs(users, items)).astype(np.float64)
+        return ratings.clip(*self.collection.feedback.bounds)
+
+    def rating_distribution(
+        self, users: Iterable[Query | Id] | Query | Id, items: Items
+    ) -> dict[float, Doubles]:
+        """For each level of the scale, its probability for each pair."""
+        self.require("distribution")
+        levels, chances = self.scorer.distribution(*self._pairs(users, items))
+        return dict(zip(levels.tolist(), chances.T.astype(np.float64), strict=True))
+
+    def rerank(
+        self,
+        query: Query | Id,
+        engine_hits: Iterable[tuple[Id, float]] | Mapping[Any, float],
+        weight: float = 0.5,
+    ) -> Hits:
+        """Reorder a search engine's (id, score) pairs, in which higher is better.
+
+        `weight` runs from 0, the engine's order, to 1, ours. Every hit comes back once.
+        """
+        weight = validated("weight", weight, Fraction)
+        ids, engine = _engine_hits(engine_hits)
+        queries, bases = resolve(self.collection, [query])
+        indices = self.collection.item_indices(ids)
+        places = self.collection.places[indices]
+        places[places < 0] = len(self.collection.items)
+        blended = blend(engine, self.scorer.scores(queries)[0, indices], places, weight)
+        order = np.lexsort((-engine, -blended))
+        return Hits([ids[at] for at in order], blended[order].tolist(), bases[0])
+
+    def similar(
+        self,
+        item: Id,
+        k: int = 10,
+        *,
+        candidates: Items | None = None,
+        exclude: Items | None = None,
+        where: Where | None = None,
+    ) -> Hits:
+        """The items most like this one."""
+        self.require("personal")
+        liking, bases = resolve(self.collection, [Query(history=[item])])
+        allowed = selection(self.collection, liking, k, candidates, exclude, where)
+        return self._best(self.scorer.similar(liking), allowed, bases[0])
+
+    def audience(self, item: Id, k: int = 10, *, include_seen: bool = False) -> Hits:
+        """The users whom an item suits best, among those who have no event with it."""
+        self.require("personal")
+        known = self.collection
+        index = int(known.item_indices([item])[0])
+        everyone = np.arange(len(known.users), dtype=np.int32)
+        scores = np.empty((1, len(everyone)), np.float32)
+        for start in range(0, len(everyone), USERS_AT_ONCE):
+            queries = known.store.queries(everyone[start : start + USERS_AT_ONCE])
+            suited = np.where(queries.lengths > 0, self.scorer.audience(queries, index), -np.inf)
+            if not include_seen:
+                suited[queries.owners[queries.indices == index]] = -np.inf
+            scores[0, start : start + USERS_AT_ONCE] = suited
+        k = min(whole_number("k", k, least=0), len(everyone))
+        allowed = Selection(max(k, 1), everyone, everyone, Rows.from_lists([[]], len(everyone)))
+        users, best = select(scores, allowed)
+        basis: Basis = "prior" if index == BLANK else "history"
+        return found_hits(known.users, users[0, :k], best[0, :k], basis)
+
+    def explain(self, query: Query | Id, item: Id) -> Explanation:
+        """The history items, groups and experts behind a score, in parts that add up to it."""
+        known = self.collection
+        queries, _ = resolve(known, [query])
+        index = int(known.item_indices([item])[0])
+        ids = {"item": known.items, "user": known.users}
+        parts = [
+            Part(kind, ids[kind].values.item(name) if kind in ids else name, float(value), expert)
+            for kind, name, value, expert in self.scorer.explain(queries, index)
+            if value or kind == "prior"
+        ]
+        parts.sort(key=lambda part: -abs(part.value))
+        return Explanation(item, float(self.scorer.scores(queries)[0, index]), parts)
+
+    def ask(
+        self,
+        query: Query | Id,
+        k: int = 5,
+        *,
+        candidates: Items | None = None,
+        exclude: Items | None = None,
+        where: Where | None = None,
+    ) -> Hits:
+        """The items to ask this user about next. Pass those they did not know as `exclude`."""
+        self.require("ask")
+        known, skipped = self.collection, [] if exclude is None else listed(exclude, "exclude")
+        queries, bases = resolve(known, [query])
+        allowed = selection(known, queries, k, candidates, skipped, where)
+        unknown_to_user = np.setdiff1d(known.item_indices(skipped), np.int32(BLANK))
+        return self._best(self.scorer.informativeness(queries, unknown_to_user), allowed, bases[0])
+
+    def updated(
+        self, new_events: Interactions | None = None, *, catalog: Catalog | None = None
+    ) -> "Ranker":
+        """A ranker that also serves these events and items, without a refit."""
+        if not isinstance(new_events, Interactions | None):
+            raise DataError(
+                "updated takes Interactions: make them with Interactions.read or from_*"
+            )
+        events = Interactions.from_arrays([], []) if new_events is None else new_events
+        collection, update = self.collection.updated(events, catalog)
+        return replace(self, collection=collection, scorer=self.scorer.updated(update))
+
+    def without(self, *, users: Iterable[Id] = (), items: Items = ()) -> "Ranker":
+        """A ranker that has erased these users' ids and histories, and never returns these items.
+
+        What was learned from many users together stays until the next fit.
+        """
+        known = self.collection
+        erased = known.users.find_all(listed(users, "users"))
+        erased = np.unique(erased[erased >= 0])
+        trained = erased[erased < len(known.store.base)]
+        collection = known.without(erased, known.item_indices(listed(items, "items")))
+        scorer = self.scorer.without(trained) if len(trained) else self.scorer
+        return replace(self, collection=collection, scorer=scorer)
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write this ranker to a folder, atomically, for `coldrank.load`."""
+        from coldrank.retrieval.saving import save
+
+        save(self, path)
+
+    @property
+    def users(self) -> list[Any]:
+        """The users with a stored history."""
+        known = self.collection
+        return list(known.users.values[known.store.active(len(known.users))].tolist())
+
+    @property
+    def items(self) -> list[Any]:
+        """The items that a search can return."""
+        return list(self.collection.items.values[self.collection.places >= 0].tolist())
+
+    @property
+    def catalog(self) -> Catalog | None:
+        return self.collection.catalog
+
+    def summary(self) -> dict[str, Any]:
+        """The model, its data and what fitting found, such as convergence or experts' weights."""
+        known = self.collection
+        return {
+            "model": str(self.model),
+            "users": len(known.store.active(len(known.users))),
+            "items": len(known.items) - len(known.retired),
+            "events": int(known.counts.events.sum()),
+            "feedback": str(known.feedback),
+            **self.scorer.summary(),
+        }
+
+    def __repr__(self) -> str:
+        return "Ranker({model}, {users:,} users, {items:,} items)".format_map(self.summary())
+
+    def require(self, offer: Offer) -> None:
+        """Raise an error that names the way out, unless the model offers this."""
+        if offer not in self.model.offers:
+            raise UnsupportedError(f"{self.model.name} {WAYS_OUT[offer]}")
+
+    def is_sound(self) -> bool:
+        return self.scorer.n_items == len(self.collection.items)
+
+    def _scorer(self, explore: int | None) -> Scorer:
+        if explore is None:
+            return self.scorer
+        self.require("explore")
+        return self.scorer.sampled(whole_number("the seed in explore", explore, least=0))
+
+    def _best(self, scores: Floats, allowed: Selection, basis: Basis) -> Hits:
+        if not allowed.k:
+            return Hits([], [], basis)
+        items, best = select(scores, allowed)
+        return found_hits(self.collection.items, items[0], best[0], basis)
+
+    def _pairs(self, users: Any, items: Items) -> tuple[Queries, Indices, Indices]:
+        """Each distinct query once, and for each pair its row among them and its item."""
+        indices = self.collection.item_indices(listed(items, "items"))
+        if isinstance(users, str) or not isinstance(users, Iterable):
+            return resolve(self.collection, [users])[0], np.zeros_like(indices), indices
+        users = listed(users, "users")
+        if len(users) != len(indices):
+            raise DataError(f"there are {len(users):,} users for {len(indices):,} items")
+        keys = [(id(user),) if isinstance(user, Query) else user for user in users]
+        distinct = dict(zip(keys, users, strict=True))
+        row_of = {key: row for row, key in enumerate(distinct)}
+        rows = np.fromiter(map(row_of.__getitem__, keys), np.int32, len(keys))
+        return resolve(self.collection, list(distinct.values()))[0], rows, indices
+
+
+def _engine_hits(hits: Any) -> tuple[list[Id], Doubles]:
+    """Ids and scores, of a repeated id the first."""
+    pairs = list(hits.items()) if isinstance(hits, Mapping) else listed(hits, "the hits")
+    distinct: dict[str, tuple[Id, float]] = {}
+    for pair in pairs:
+        is_pair = isinstance(pair, tuple | list) and len(pair) == 2
+        if not (is_pair and hasattr(pair[1], "__float__") and np.isfinite(float(pair[1]))):
+            raise DataError(f"each hit must be an id and a finite score, not {pair!r}")
+        distinct.setdefault(id_text(pair[0]), (pair[0], float(pair[1])))
+    kept = distinct.values()
+    return [item for item, _ in kept], np.array([score for _, score in kept], np.float64)

@@ -1,0 +1,92 @@
+"""Models by name. A model's code is imported only when it is asked for."""
+
+from difflib import get_close_matches
+from functools import cache
+from pkgutil import resolve_name
+from typing import TYPE_CHECKING, Any
+
+from coldrank.errors import SettingError
+
+if TYPE_CHECKING:
+    from coldrank.retrieval.model import Model
+
+DEFAULT_MODEL = "coldrank"
+ENTRY_POINT_GROUP = "coldrank.models"
+
+BUILT_IN = {
+    "coldrank": "default:Coldrank",
+    "user-groups": "grouping:UserGroups",
+    "item-groups": "grouping:ItemGroups",
+    "two-way": "grouping:TwoWay",
+    "poe": "grouping:PoE",
+    "user-groups-variational": "grouping:UserGroupsVariational",
+    "item-groups-variational": "grouping:ItemGroupsVariational",
+    "checkerboard": "grouping:Checkerboard",
+    "user-frequency": "baselines:UserFrequency",
+    "item-frequency": "baselines:ItemFrequency",
+    "frequency-poe": "baselines:FrequencyPoE",
+    "majority": "baselines:Majority",
+    "popularity": "baselines:Popularity",
+    "item-cf": "neighbours:ItemCF",
+    "user-cf": "neighbours:UserCF",
+    "binary": "neighbours:Binary",
+    "tf": "neighbours:TF",
+    "tfidf": "neighbours:TFIDF",
+    "bm25": "neighbours:BM25",
+    "lm-jm": "neighbours:LMJelinekMercer",
+    "lm-dirichlet": "neighbours:LMDirichlet",
+    "rp3beta": "neighbours:RP3beta",
+    "uir-item": "relevance:UIRItem",
+    "uir-user": "relevance:UIRUser",
+    "relevance-bm25": "relevance:RelevanceBM25",
+    "rm1": "relevance:RM1",
+    "rm2": "relevance:RM2",
+    "similarity-fusion": "fusion:SimilarityFusion",
+    "parzen": "fusion:Parzen",
+    "spectral": "linear:Spectral",
+    "ease": "linear:EASE",
+    "content": "content:Content",
+    "product": "experts:Product",
+    "calibrated": "calibration:Calibrated",
+}
+
+
+@cache
+def _plugins() -> dict[str, str]:
+    from importlib.metadata import entry_points
+
+    return {point.name: point.value for point in entry_points(group=ENTRY_POINT_GROUP)}
+
+
+def model_names() -> list[str]:
+    """Every name that `model` accepts: the built-in ones, then those of installed plugins."""
+    return list({**BUILT_IN, **_plugins()})
+
+
+def model_class(name: str) -> "type[Model]":
+    path = f"coldrank.models.{BUILT_IN[name]}" if name in BUILT_IN else _plugins().get(name)
+    if path is None:
+        raise SettingError(f"there is no model {name!r}; {suggestion(name, model_names())}")
+    found: type[Model] = resolve_name(path)
+    return found
+
+
+def model(spec: "str | Model" = DEFAULT_MODEL, /, **settings: Any) -> "Model":
+    """A model from `name` or `name:key=value,key=value`, with any further settings."""
+    from coldrank.retrieval.model import Model
+
+    if isinstance(spec, Model):
+        return spec.but(**settings) if settings else spec
+    if not isinstance(spec, str):
+        raise SettingError(f"a model is a name or a Model, not {spec!r}")
+    name, _, listed = spec.partition(":")
+    pairs = [pair.partition("=") for pair in listed.split(",") if pair.strip()]
+    if not all(equals for _, equals, _ in pairs):
+        raise SettingError(f"cannot read {spec!r}: write name:key=value,key=value")
+    written = {key.strip().replace("-", "_"): value.strip() for key, _, value in pairs}
+    return model_class(name.strip()).create(**{**written, **settings})
+
+
+def suggestion(wrong: str, known: list[str]) -> str:
+    close = get_close_matches(wrong, known, n=1)
+    return f"did you mean {close[0]!r}?" if close else f"choose from: {', '.join(known) or 'none'}"

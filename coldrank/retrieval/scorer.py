@@ -1,0 +1,158 @@
+"""The protocol between a fitted model and the ranker. A scorer sees only indices and arrays."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from coldrank.data.arrays import Floats, Indices
+from coldrank.data.catalog import Catalog
+from coldrank.data.histories import ItemCounts
+from coldrank.data.stored import Stored
+from coldrank.retrieval.query import Queries
+from coldrank.retrieval.results import Part
+from coldrank.retrieval.topk import Selection, select
+
+if TYPE_CHECKING:
+    from coldrank.retrieval.factored import Factored
+
+# Item 0 has no events and no description. Every unknown item is scored as this one.
+BLANK = 0
+
+SCORES_AT_ONCE = 2**18
+FEWEST_QUERIES_AT_ONCE = 16
+
+
+@dataclass(frozen=True, eq=False)
+class Update:
+    """What `Ranker.updated` tells a scorer, with the new items numbered after the old.
+
+    `before` and `after` hold the whole histories of the users who have new events, row for row.
+    `counts` and `catalog` are complete and current; `described` lists the items whose entry
+    in the catalogue is new or has changed.
+    """
+
+    before: Queries
+    after: Queries
+    counts: ItemCounts
+    catalog: Catalog | None
+    described: Indices
+
+    @property
+    def n_items(self) -> int:
+        return len(self.counts.events)
+
+
+class Scorer(Stored, ABC):
+    """A fitted model, as a frozen dataclass. Only `n_items` and `scores` are required.
+
+    Methods on pairs take `rows` into `queries`, and one of `items` for each. The ranker calls an
+    optional method only where the model's `offers` declare it.
+    """
+
+    @property
+    @abstractmethod
+    def n_items(self) -> int: ...
+
+    @abstractmethod
+    def scores(self, queries: Queries) -> Floats:
+        """A new array of finite scores, queries by items. An empty history gets the prior."""
+
+    def top(self, queries: Queries, selection: Selection) -> tuple[Indices, Floats]:
+        """The best items of each query and their scores, padded with -1 and -inf."""
+        if len(queries) <= FEWEST_QUERIES_AT_ONCE:
+            return select(self.scores(queries), selection)
+        items, best = selection.empty_table()
+        for start, stop in self.blocks(len(queries)):
+            scores = self.scores(queries.block(start, stop))
+            items[start:stop], best[start:stop] = select(scores, selection.block(start, stop))
+        return items, best
+
+    def blocks(self, n_queries: int) -> Iterator[tuple[int, int]]:
+        """Ranges of queries whose scores fit in the processor's cache."""
+        size = max(FEWEST_QUERIES_AT_ONCE, SCORES_AT_ONCE // self.n_items)
+        return ((start, min(start + size, n_queries)) for start in range(0, n_queries, size))
+
+    def scores_at(self, queries: Queries, rows: Indices, items: Indices) -> Floats:
+        found = np.empty(len(rows), np.float32)
+        by_row = np.argsort(rows)
+        firsts = np.searchsorted(rows[by_row], np.arange(len(queries) + 1))
+        for start, stop in self.blocks(len(queries)):
+            pairs = by_row[firsts[start] : firsts[stop]]
+            found[pairs] = self.scores(queries.block(start, stop))[
+                rows[pairs] - start, items[pairs]
+            ]
+        return found
+
+    def item_scores(self, queries: Queries, item: int) -> Floats:
+        """One item's score for each query."""
+        rows = np.arange(len(queries), dtype=np.int32)
+        return self.scores_at(queries, rows, np.full_like(rows, item))
+
+    def probability(self, queries: Queries, rows: Indices, items: Indices) -> Floats:
+        """P(like) for each pair."""
+        raise NotImplementedError
+
+    def rating(self, queries: Queries, rows: Indices, items: Indices) -> Floats:
+        raise NotImplementedError
+
+    def distribution(
+        self, queries: Queries, rows: Indices, items: Indices
+    ) -> tuple[Floats, Floats]:
+        """The levels of the scale, and each pair's probability of each level."""
+        raise NotImplementedError
+
+    def audience(self, queries: Queries, item: int) -> Floats:
+        """How well an item suits each query, comparably between queries."""
+        return self.item_scores(queries, item)
+
+    def similar(self, liking: Queries) -> Floats:
+        """How alike each item is to the single item that each of these queries likes."""
+        return self.scores(liking)
+
+    def informativeness(self, queries: Queries, skipped: Indices) -> Floats:
+        """The worth of asking about each item, given that `skipped` were not known."""
+        raise NotImplementedError
+
+    def sampled(self, seed: int) -> "Scorer":
+        """This scorer with a draw from its posterior in place of the mean."""
+        raise NotImplementedError
+
+    def explain(self, query: Queries, item: int) -> list[Part]:
+        """Parts that add up to one query's score; those of kind "item" or "user" name an index.
+
+        By default, a history item's part is what the score loses without it.
+        """
+        length = len(query.indices)
+        stranger = replace(query, as_trained=np.zeros(1, bool))
+        score = float(self.item_scores(query, item)[0])
+        nobody = Queries.of(query.where(np.zeros(length, bool)))
+        parts = [Part("prior", "", float(self.item_scores(nobody, item)[0]))]
+        whole = self.item_scores(stranger, item)[0]
+        for start, stop in self.blocks(length):
+            copies = stranger.take(np.zeros(stop - start, np.int32))
+            left_out = query.indices[start:stop]
+            rest = copies.where(copies.indices != np.repeat(left_out, length))
+            losses = whole - self.item_scores(rest, item)
+            parts += map(Part, ["item"] * length, left_out.tolist(), losses.tolist())
+        return [*parts, Part("combination", "", score - sum(part.value for part in parts))]
+
+    def updated(self, update: Update) -> "Scorer":
+        """A scorer over `update.n_items`. By default the new items score as the blank does."""
+        from coldrank.retrieval.padded import Padded
+
+        return self if update.n_items == self.n_items else Padded(self, update.n_items)
+
+    def without(self, users: Indices) -> "Scorer":
+        """A scorer that keeps nothing of its own about these training users."""
+        return self
+
+    def proxy(self) -> "Factored | None":
+        """A factored scorer whose best items include this one's, for a search engine to index."""
+        return None
+
+    def summary(self) -> dict[str, Any]:
+        """What fitting found, as plain values for a person to read."""
+        return {}

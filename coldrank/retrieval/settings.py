@@ -1,0 +1,41 @@
+"""The types of models' settings, and their validation."""
+
+import math
+import operator
+from typing import Annotated, Any, Literal, TypeAlias, get_args, get_origin
+
+import msgspec
+import numpy as np
+from msgspec import Meta
+
+from coldrank.errors import SettingError
+
+Count: TypeAlias = Annotated[int, Meta(ge=1, le=2**31 - 1)]
+Seed: TypeAlias = Annotated[int, Meta(ge=0, le=2**63 - 1)]
+Positive: TypeAlias = Annotated[float, Meta(gt=0)]
+NonNegative: TypeAlias = Annotated[float, Meta(ge=0)]
+Fraction: TypeAlias = Annotated[float, Meta(ge=0, le=1)]
+
+
+def validated(name: str, value: Any, hint: Any) -> Any:
+    """The value in the annotated type. Text is converted, as it comes from a command line."""
+    given = value.tolist() if isinstance(value, np.generic | np.ndarray) else value
+    if get_origin(hint) is tuple and isinstance(given, str):
+        given = given.split("+")
+    if type(None) in get_args(hint) and isinstance(given, str) and given.lower() == "none":
+        given = None
+    try:
+        converted = msgspec.convert(given, hint, strict=False)
+    except msgspec.ValidationError as error:
+        is_choice = get_origin(hint) is Literal
+        reason = f"choose one of {', '.join(map(str, get_args(hint)))}" if is_choice else error
+        raise SettingError(f"{name} cannot be {value!r}: {reason}") from None
+    if isinstance(converted, float) and not math.isfinite(converted):
+        raise SettingError(f"{name} cannot be {value!r}: it must be finite")
+    return converted
+
+
+def whole_number(name: str, value: Any, *, least: int) -> int:
+    if isinstance(value, bool) or not hasattr(value, "__index__") or value < least:
+        raise SettingError(f"{name} must be a whole number from {least} up, not {value!r}")
+    return operator.index(value)

@@ -1,0 +1,164 @@
+"""An inverted index: for each term, the items that it gives weight to."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from coldrank.data.arrays import Floats, Indices, Longs
+from coldrank.data.rows import Rows
+from coldrank.data.stored import Stored
+from coldrank.retrieval.compiled import kernel
+from coldrank.retrieval.topk import Selection, clear_heap, offer, scan, sort_heap
+
+# Scanning an item costs about this share of visiting a posting again.
+SCAN_COST = 0.125
+
+
+@dataclass(frozen=True, eq=False)
+class SparseIndex(Stored):
+    """score(query, item) = prior[item] + sum over terms t of query[t] * postings[t, item]."""
+
+    postings: Rows
+    prior: Floats | None = None
+
+    @property
+    def n_terms(self) -> int:
+        return len(self.postings)
+
+    @property
+    def n_items(self) -> int:
+        return self.postings.width
+
+    def scores(self, terms: Rows) -> Floats:
+        scores = np.zeros((len(terms), self.n_items), np.float32)
+        _add_rows(*self._arrays(terms), scores)
+        if self.prior is not None:
+            scores += self.prior
+        return scores
+
+    def top(self, terms: Rows, selection: Selection) -> tuple[Indices, Floats]:
+        """As `select` on `scores`, in time that follows the postings. For no prior or `only`."""
+        _, order, places, blocked, _ = selection
+        items, best = selection.empty_table()
+        totals = np.zeros(self.n_items, np.float32)
+        filters = order, places, blocked.indptr, blocked.indices
+        _top_rows(*self._arrays(terms), *filters, totals, items, best)
+        return items, best
+
+    def column(self, item: int) -> Floats:
+        """An item's weight for every term."""
+        entries = np.flatnonzero(self.postings.indices == item)
+        terms = np.searchsorted(self.postings.indptr, entries, side="right") - 1
+        return np.bincount(terms, self.postings.values[entries], self.n_terms).astype(np.float32)
+
+    def grown(self, n_items: int) -> "SparseIndex":
+        """With further items, which match no term and have the blank's prior."""
+        prior = self.prior
+        if prior is not None:
+            prior = np.pad(prior, (0, n_items - self.n_items), constant_values=prior[0])
+        return SparseIndex(replace(self.postings, width=n_items), prior)
+
+    def _arrays(self, terms: Rows) -> tuple[Longs, Indices, Floats, Longs, Indices, Floats]:
+        if terms.width > self.n_terms:
+            raise ValueError(f"queries over {terms.width} terms for an index of {self.n_terms}")
+        postings = self.postings.indptr, self.postings.indices, self.postings.values
+        return terms.indptr, terms.indices, terms.values, *postings
+
+    def is_sound(self) -> bool:
+        return self.prior is None or self.prior.shape == (self.n_items,)
+
+
+@kernel
+def add_postings(
+    terms: Indices, weights: Floats, indptr: Longs, items: Indices, values: Floats, totals: Floats
+) -> int:
+    """Add one query's weighted postings to `totals`, and say how many there were."""
+    visited = 0
+    for at in range(len(terms)):
+        weight, start, stop = weights[at], indptr[terms[at]], indptr[terms[at] + 1]
+        if weight != 0:
+            visited += stop - start
+            # Unsigned indices spare the check for a negative one.
+            for entry in range(np.uint64(start), np.uint64(stop)):
+                totals[np.uint32(items[entry])] += weight * values[entry]
+    return visited
+
+
+@kernel
+def _add_rows(
+    query_indptr: Longs,
+    terms: Indices,
+    weights: Floats,
+    indptr: Longs,
+    items: Indices,
+    values: Floats,
+    scores: Floats,
+) -> None:
+    for query in range(len(scores)):
+        start, stop = query_indptr[query], query_indptr[query + 1]
+        add_postings(terms[start:stop], weights[start:stop], indptr, items, values, scores[query])
+
+
+@kernel
+def _top_rows(
+    query_indptr: Longs,
+    terms: Indices,
+    weights: Floats,
+    indptr: Longs,
+    items: Indices,
+    values: Floats,
+    order: Indices,
+    places: Indices,
+    blocked_indptr: Longs,
+    blocked: Indices,
+    totals: Floats,
+    found: Indices,
+    best: Floats,
+) -> None:
+    for query in range(len(found)):
+        start, stop = query_indptr[query], query_indptr[query + 1]
+        own_terms, own_weights = terms[start:stop], weights[start:stop]
+        own_blocked = blocked[blocked_indptr[query] : blocked_indptr[query + 1]]
+        heap, scores = found[query], best[query]
+        visited = add_postings(own_terms, own_weights, indptr, items, values, totals)
+        for item in own_blocked:
+            totals[item] = -np.inf
+        clear_heap(heap, scores)
+        if visited > SCAN_COST * len(totals):
+            scan(totals, places, heap, scores)
+            for item in range(len(totals)):
+                totals[item] = 0
+        else:
+            _offer_unmatched(totals, order, places, heap, scores)
+            for at in range(len(own_terms)):
+                if own_weights[at] != 0:
+                    matched = items[indptr[own_terms[at]] : indptr[own_terms[at] + 1]]
+                    _offer_and_clear(totals, matched, places, heap, scores)
+            for item in own_blocked:
+                totals[item] = 0
+        sort_heap(heap, scores, order)
+
+
+@kernel
+def _offer_unmatched(
+    totals: Floats, order: Indices, places: Indices, heap: Indices, scores: Floats
+) -> None:
+    """Items that score 0 tie, so only the first k of them in the tie order can be returned."""
+    for item in order:
+        if totals[item] == 0:
+            offer(heap, scores, places[item], totals[item])
+            if scores[0] == 0:
+                break
+
+
+@kernel
+def _offer_and_clear(
+    totals: Floats, matched: Indices, places: Indices, heap: Indices, scores: Floats
+) -> None:
+    worst = scores[0]
+    for at in range(len(matched)):
+        item = np.uint32(matched[at])
+        total, totals[item] = totals[item], 0
+        if (total >= worst) & (total != 0):
+            offer(heap, scores, places[item], total)
+            worst = scores[0]

@@ -1,0 +1,150 @@
+"""What a model learns from: shards of users behind an executor."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from functools import cached_property
+from itertools import pairwise
+from typing import Any, Protocol, TypeVar
+
+import numpy as np
+
+from coldrank.data.catalog import Catalog
+from coldrank.data.feedback import Feedback
+from coldrank.data.histories import Histories, ItemCounts
+from coldrank.retrieval.threads import Threads
+
+R = TypeVar("R")
+
+SMALLEST_SHARD = 25_000
+USUAL_SHARD = 250_000
+LARGEST_SHARD = 8_000_000
+
+
+@dataclass(frozen=True, eq=False)
+class Shard:
+    """Consecutive users with all of their events.
+
+    `state` is a scratch space that stays with the shard between rounds. It is lost when a
+    worker dies, so work must be able to rebuild it from its arguments.
+    """
+
+    number: int
+    first_user: int
+    histories: Histories
+    state: dict[Any, Any] = field(default_factory=dict)
+
+
+class Shards(Protocol):
+    """Runs `work(shard, *arguments)` wherever each shard lives. Both must be picklable."""
+
+    def __len__(self) -> int: ...
+
+    def map(self, work: Callable[..., R], *arguments: Any) -> list[R]:
+        """Each shard's result, in order."""
+
+    def sum(self, work: Callable[..., R], *arguments: Any) -> R:
+        """The results added up by `added`. Only integers are sure to give equal bits anywhere."""
+
+    def gathered(self) -> Histories:
+        """Every event in one place, or an `UnsupportedError` where they may not fit."""
+
+
+def added(first: Any, second: Any) -> Any:
+    """The sum of two results; tuples add element by element."""
+    if not isinstance(first, tuple):
+        return first + second
+    sums = [added(*pair) for pair in zip(first, second, strict=True)]
+    return first._make(sums) if hasattr(first, "_make") else tuple(sums)
+
+
+def shard_count(n_events: int) -> int:
+    """Depends on the data alone, never on the machine, so results do not either."""
+    if n_events < 2 * SMALLEST_SHARD:
+        return 1
+    wanted = max(2, min(16, n_events // USUAL_SHARD), n_events // LARGEST_SHARD)
+    return 1 << (wanted - 1).bit_length()
+
+
+class LocalShards:
+    """Shards as views of one matrix, worked on by threads."""
+
+    def __init__(self, histories: Histories, threads: Threads) -> None:
+        n_events = len(histories.values)
+        even_cuts = np.linspace(0, n_events, shard_count(n_events) + 1)[1:-1]
+        cuts = sorted({0, *np.searchsorted(histories.indptr, even_cuts).tolist(), len(histories)})
+        self._histories, self._threads = histories, threads
+        self._shards = [
+            Shard(number, start, histories.block(start, stop))
+            for number, (start, stop) in enumerate(pairwise(cuts))
+        ]
+
+    def __len__(self) -> int:
+        return len(self._shards)
+
+    def map(self, work: Callable[..., R], *arguments: Any) -> list[R]:
+        return list(self._threads.map(lambda shard: work(shard, *arguments), self._shards))
+
+    def sum(self, work: Callable[..., R], *arguments: Any) -> R:
+        results = self._threads.map(lambda shard: work(shard, *arguments), self._shards)
+        total = next(results)
+        for result in results:
+            total = added(total, result)
+        return total
+
+    def gathered(self) -> Histories:
+        return self._histories
+
+
+@dataclass(frozen=True, eq=False)
+class Training:
+    """Events in index space. Any user or item may have none, and item 0, the blank, never has."""
+
+    n_users: int
+    feedback: Feedback
+    counts: ItemCounts
+    catalog: Catalog | None
+    shards: Shards
+    threads: Threads
+
+    @staticmethod
+    def local(
+        histories: Histories,
+        catalog: Catalog | None,
+        threads: Threads,
+        counts: ItemCounts | None = None,
+    ) -> "Training":
+        counts = histories.item_counts() if counts is None else counts
+        shards = LocalShards(histories, threads)
+        return Training(len(histories), histories.feedback, counts, catalog, shards, threads)
+
+    def on(self, histories: Histories) -> "Training":
+        """Other events with the same items, such as those left once some are held out."""
+        return Training.local(histories, self.catalog, self.threads)
+
+    @property
+    def n_items(self) -> int:
+        return len(self.counts.events)
+
+    @cached_property
+    def n_events(self) -> int:
+        return int(self.counts.events.sum())
+
+    @property
+    def has_dislikes(self) -> bool:
+        """Whether there are both likes and dislikes to tell apart."""
+        return bool(0 < self.counts.likes.sum() < self.n_events)
+
+    @property
+    def histories(self) -> Histories:
+        """All events at once. A model that reads them cannot offer "sharded"."""
+        return self.shards.gathered()
+
+    def sample(self, most_events: int, seed: int) -> Histories:
+        """The whole histories of a random share of the users, with about so many events."""
+        share = most_events / max(self.n_events, 1)
+        return Histories.concatenated(self.shards.map(_sample_users, share, seed))
+
+
+def _sample_users(shard: Shard, share: float, seed: int) -> Histories:
+    draws = np.random.default_rng([seed, shard.number]).random(len(shard.histories))
+    return shard.histories.take(np.flatnonzero(draws < share))
