@@ -17,7 +17,8 @@ class Stored:
         super().__init_subclass__(**kwargs)
         package = cls.__module__.partition(".")[0]
         cls.stored_as = cls.__name__ if package == "coldrank" else f"{package}.{cls.__name__}"
-        if package == "coldrank" and cls.stored_as in Stored.classes:
+        namesake = Stored.classes.get(cls.stored_as, cls)
+        if package == "coldrank" and namesake.__module__ != cls.__module__:
             raise TypeError(f"two stored classes are called {cls.stored_as}")
         Stored.classes[cls.stored_as] = cls
 
