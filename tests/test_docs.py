@@ -1,0 +1,50 @@
+"""Runs the Python in the manual."""
+
+import re
+import sys
+from pathlib import Path
+from types import ModuleType
+
+import numpy as np
+import pytest
+
+ROOT = Path(__file__).parents[1]
+PAGES = sorted([*ROOT.glob("*.md"), *ROOT.glob("docs/*.md")])
+BLOCK = re.compile(r"^```python\n(.*?)^```", re.MULTILINE | re.DOTALL)
+LINK = re.compile(r"\]\((?!https?:)([^)#\s]+)")
+
+
+def write_samples(folder):
+    random = np.random.default_rng(0)
+    genres = ["comedy", "drama", "horror", "western"]
+    ratings = ["user,item,rating,timestamp"]
+    for user in range(200):
+        is_own = np.arange(100) % 4 == user % 4
+        chances = (1 + 4 * is_own) / np.sqrt(np.arange(5, 105))
+        for item in random.choice(100, 25, replace=False, p=chances / chances.sum()):
+            stars = np.clip(round(2.5 + 1.8 * is_own[item] + random.normal(0, 0.8)), 1, 5)
+            ratings.append(f"u{user},i{item},{stars},{1_700_000_000 + random.integers(10**7)}")
+    items = [
+        f"i{item},The {genres[item % 4]} film {item},{genres[item % 4]},{city}"
+        for item, city in enumerate(random.choice(["Leeds", "York"], 100))
+    ]
+    (folder / "ratings.csv").write_text("\n".join(ratings))
+    (folder / "items.csv").write_text("\n".join(["id,title,tags,city", *items]))
+
+
+@pytest.mark.parametrize(
+    "page", [p for p in PAGES if BLOCK.search(p.read_text())], ids=lambda p: p.name
+)
+def test_code_runs(page, tmp_path, monkeypatch):
+    write_samples(tmp_path)
+    monkeypatch.chdir(tmp_path)
+    module = ModuleType("manual")
+    monkeypatch.setitem(sys.modules, "manual", module)
+    for block in BLOCK.findall(page.read_text()):
+        exec(compile(block, page.name, "exec"), vars(module))
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_links_lead_somewhere(page):
+    prose = re.sub(r"```.*?```|`.*?`", "", page.read_text(), flags=re.DOTALL)
+    assert [link for link in LINK.findall(prose) if not (page.parent / link).exists()] == []
