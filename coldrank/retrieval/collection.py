@@ -79,7 +79,7 @@ class Collection(Stored):
         after = store.queries(touched)
         counts = self.counts.grown(len(items)) + after.item_counts() - before.item_counts()
         collection = Collection(users, items, store, counts, merged, self.retired)
-        return collection, Update(before, after, counts, merged, described)
+        return collection, Update(touched, before, after, counts, merged, described)
 
     def _arriving(self, events: Interactions, items: Ids) -> Histories:
         """New events on this collection's scale and clock, in rows that are yet to be sorted."""

@@ -227,9 +227,8 @@ class Ranker(Stored):
         known = self.collection
         erased = known.users.find_all(listed(users, "users"))
         erased = np.unique(erased[erased >= 0])
-        trained = erased[erased < len(known.store.base)]
         collection = known.without(erased, known.item_indices(listed(items, "items")))
-        scorer = self.scorer.without(trained) if len(trained) else self.scorer
+        scorer = self.scorer.without(erased) if len(erased) else self.scorer
         return replace(self, collection=collection, scorer=scorer)
 
     def save(self, path: str | PathLike[str]) -> None:

@@ -29,11 +29,12 @@ FEWEST_QUERIES_AT_ONCE = 16
 class Update:
     """What `Ranker.updated` tells a scorer, with the new items numbered after the old.
 
-    `before` and `after` hold the whole histories of the users who have new events, row for row.
+    `before` and `after` hold the whole histories of the `users` who have new events, row for row.
     `counts` and `catalog` are complete and current; `described` lists the items whose entry
     in the catalogue is new or has changed.
     """
 
+    users: Indices
     before: Queries
     after: Queries
     counts: ItemCounts
@@ -146,7 +147,7 @@ class Scorer(Stored, ABC):
         return self if update.n_items == self.n_items else Padded(self, update.n_items)
 
     def without(self, users: Indices) -> "Scorer":
-        """A scorer that keeps nothing of its own about these training users."""
+        """A scorer that keeps nothing of its own about these users, trained on or added since."""
         return self
 
     def proxy(self) -> "Factored | None":

@@ -4,13 +4,14 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from functools import cached_property
 from itertools import pairwise
-from typing import Any, Protocol, TypeVar
+from typing import Any, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 
 from coldrank.data.catalog import Catalog
 from coldrank.data.feedback import Feedback
 from coldrank.data.histories import Histories, ItemCounts
+from coldrank.data.rows import Rows
 from coldrank.retrieval.threads import Threads
 
 R = TypeVar("R")
@@ -34,6 +35,13 @@ class Shard:
     state: dict[Any, Any] = field(default_factory=dict)
 
 
+class ItemRange(NamedTuple):
+    """Every user's entries for consecutive items, which are numbered from 0 here."""
+
+    first: int
+    rows: Rows
+
+
 class Shards(Protocol):
     """Runs `work(shard, *arguments)` wherever each shard lives. Both must be picklable."""
 
@@ -44,6 +52,17 @@ class Shards(Protocol):
 
     def sum(self, work: Callable[..., R], *arguments: Any) -> R:
         """The results added up by `added`. Only integers are sure to give equal bits anywhere."""
+
+    def across_items(
+        self,
+        prepare: Callable[[Histories], Rows],
+        work: Callable[[ItemRange, ItemRange, Threads], R],
+        merge: Callable[[R, R], R],
+    ) -> list[R]:
+        """Regroup the prepared events by ranges of items, and work on every pair of ranges.
+
+        For each range a, in order, gives the `merge` of `work(a, b, threads)` over all ranges b.
+        """
 
     def gathered(self) -> Histories:
         """Every event in one place, or an `UnsupportedError` where they may not fit."""
@@ -90,6 +109,15 @@ class LocalShards:
         for result in results:
             total = added(total, result)
         return total
+
+    def across_items(
+        self,
+        prepare: Callable[[Histories], Rows],
+        work: Callable[[ItemRange, ItemRange, Threads], R],
+        merge: Callable[[R, R], R],
+    ) -> list[R]:
+        whole = ItemRange(0, prepare(self._histories))
+        return [work(whole, whole, self._threads)]
 
     def gathered(self) -> Histories:
         return self._histories
