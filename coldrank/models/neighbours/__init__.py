@@ -1,0 +1,1 @@
+"""Neighbourhood models: text retrieval over an index of similar items or users."""

@@ -1,0 +1,83 @@
+"""The stored users who are most like a history, found when it is asked."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from coldrank.data.arrays import Array, Floats, Indices
+from coldrank.data.rows import Rows
+from coldrank.data.stored import Stored
+from coldrank.models.neighbours.similarity import Candidates, Neighbours, Similarity, row_means
+from coldrank.retrieval.threads import Threads
+
+
+@dataclass(frozen=True, eq=False)
+class SimilarUsers(Stored):
+    """Stored profiles: rows of weighted items, one for each user.
+
+    A profile never has itself as a neighbour. It is recognised by its content, so that a user's
+    id and the same history from a stranger get one answer.
+    """
+
+    candidates: Candidates
+    fingerprints: Array
+    item_means: Floats | None
+
+    @staticmethod
+    def of(
+        profiles: Rows, similarity: Similarity, item_means: Floats | None = None
+    ) -> "SimilarUsers":
+        postings = profiles.transposed()
+        if similarity.measure == "adjusted-cosine":
+            if item_means is None:
+                item_means = row_means(postings).astype(np.float32)
+            postings = postings.weighted(postings.values - item_means[postings.owners])
+        return SimilarUsers(
+            Candidates.of(postings, similarity), _fingerprints(profiles), item_means
+        )
+
+    def nearest(self, profiles: Rows, k: int, threads: Threads | None = None) -> Neighbours:
+        """For each profile, up to k users and their similarities."""
+        themselves, sizes = self._find(_fingerprints(profiles)), None
+        n_items = len(self.candidates.postings)
+        if profiles.width > n_items:
+            sizes = np.bincount(profiles.owners, np.square(profiles.values), len(profiles))
+            profiles = replace(profiles.where(profiles.indices < n_items), width=n_items)
+        if self.item_means is not None:
+            profiles = profiles.weighted(profiles.values - self.item_means[profiles.indices])
+        return self.candidates.nearest(profiles, k, skip=themselves, sizes=sizes, threads=threads)
+
+    def hiding(self, users: Indices) -> "SimilarUsers":
+        """Never returns these users. Their events stay in its arrays."""
+        scales = self.candidates.scales.copy()
+        scales[users] = np.inf
+        return replace(self, candidates=replace(self.candidates, scales=scales))
+
+    def _find(self, fingerprints: Array) -> Indices:
+        users, known = self._by_fingerprint
+        at = np.minimum(known.searchsorted(fingerprints), len(known) - 1)
+        return np.where(known[at] == fingerprints, users[at], np.int32(-1))
+
+    @cached_property
+    def _by_fingerprint(self) -> tuple[Indices, Array]:
+        shown = np.where(self.candidates.scales < np.inf, self.fingerprints, np.uint64(0))
+        users = np.argsort(shown, kind="stable").astype(np.int32)
+        return users, shown[users]
+
+    def is_sound(self) -> bool:
+        postings, means = self.candidates.postings, self.item_means
+        return self.fingerprints.shape == (postings.width,) and (
+            means is None or means.shape == (len(postings),)
+        )
+
+
+def _fingerprints(profiles: Rows) -> Array:
+    """A 64-bit hash of each row's items and values."""
+    mixed = profiles.indices.astype(np.uint64) << np.uint64(32) | profiles.values.view(np.uint32)
+    for odd in (0xBF58476D1CE4E5B9, 0x94D049BB133111EB):
+        mixed *= np.uint64(odd)
+        mixed ^= mixed >> np.uint64(29)
+    sums = np.zeros(len(mixed) + 1, np.uint64)
+    np.cumsum(mixed, out=sums[1:])
+    return sums[profiles.indptr[1:]] - sums[profiles.indptr[:-1]]
