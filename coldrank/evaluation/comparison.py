@@ -1,0 +1,195 @@
+"""`compare`: many models on the same splits, in one call."""
+
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import replace
+from itertools import product
+from typing import Any, Protocol, TypeAlias
+
+import numpy as np
+
+from coldrank.data.catalog import Catalog
+from coldrank.data.splits import Split
+from coldrank.errors import DataError, SettingError
+from coldrank.evaluation.judgements import Relevance
+from coldrank.evaluation.metrics import Metric, higher_is_better, metrics_named
+from coldrank.evaluation.report import Report, ScenarioSummary, Timing
+from coldrank.evaluation.results import Result, p_values, pooled
+from coldrank.evaluation.trial import Candidates, Plan, Trial, run_trial
+from coldrank.retrieval import registry
+from coldrank.retrieval.model import Model
+from coldrank.retrieval.progress import tracked
+from coldrank.retrieval.settings import validated, whole_number
+
+Models: TypeAlias = str | Model | Iterable[str | Model] | Mapping[str, str | Model]
+Splits: TypeAlias = Split | Iterable["Splits"] | Mapping[str, "Splits"]
+
+
+class Executor(Protocol):
+    """Anything with the `map` of `concurrent.futures`, such as Dask's `client.get_executor()`."""
+
+    def map(self, work: Callable[..., Any], /, *arguments: Iterable[Any]) -> Iterable[Any]: ...
+
+
+def compare(
+    models: Models,
+    split: Splits,
+    metrics: str | Metric | Iterable[str | Metric] | None = None,
+    *,
+    baseline: str | Model | None = None,
+    relevance: Relevance = "likes",
+    candidates: Candidates = "all",
+    catalog: Catalog | None = None,
+    depth: int | None = None,
+    keep_runs: bool = False,
+    threads: int | None = None,
+    executor: Executor | None = None,
+) -> Report:
+    """Fit each model once on each split, and measure it in each of the split's scenarios.
+
+    `models` are names, specs or `Model`s, or a dict of them by label. Splits that differ only in
+    their seed or fold are pooled; a dict of splits keeps its entries apart under their keys.
+    `candidates` are all that a scenario could test, its "test" items, or each user's "judged"
+    ones. `depth` limits metrics that name none, such as MAP, and deepens the kept runs.
+    """
+    labelled, listed = _labelled(models), list(named_splits(split))
+    if not listed:
+        raise SettingError("give at least one split, such as splits.cold_start(data)")
+    if not isinstance(catalog, Catalog | None):
+        raise DataError("catalog must be a Catalog: make one with Catalog.read or from_frame")
+    plan = Plan(
+        metrics_named(_default_metrics(listed[0][1]) if metrics is None else metrics),
+        validated("relevance", relevance, Relevance),
+        validated("candidates", candidates, Candidates),
+        None if depth is None else whole_number("depth", depth, least=1),
+        keep_runs,
+        catalog,
+        None if threads is None else whole_number("threads", threads, least=1),
+    )
+    reference = _baseline(baseline, labelled)
+    jobs = list(product(range(len(listed)), labelled))
+    done = (map if executor is None else executor.map)(
+        run_trial,
+        [labelled[label] for _, label in jobs],
+        [listed[number][1] for number, _ in jobs],
+        [plan] * len(jobs),
+    )
+    trials = dict(zip(jobs, tracked(done, "Comparing", len(jobs)), strict=True))
+    return _report(labelled, listed, plan, reference, trials)
+
+
+def named_splits(given: Splits, key: str = "") -> Iterator[tuple[str, Split]]:
+    """Each split, after the key that it was given under, if any."""
+    if isinstance(given, Split):
+        yield key, given
+    elif isinstance(given, Mapping):
+        for name, inner in given.items():
+            yield from named_splits(inner, str(name))
+    elif isinstance(given, Iterable) and not isinstance(given, str):
+        for inner in given:
+            yield from named_splits(inner, key)
+    else:
+        raise SettingError(f"expected a split, such as splits.cold_start(data), not {given!r}")
+
+
+def _labelled(models: Models) -> dict[str, Model]:
+    if isinstance(models, Mapping):
+        pairs = [(str(label), spec) for label, spec in models.items()]
+    else:
+        is_many = isinstance(models, Iterable) and not isinstance(models, str)
+        specs: Any = models if is_many else [models]
+        pairs = [(str(spec), spec) for spec in specs]
+    if not pairs:
+        raise SettingError("name at least one model to compare")
+    label, uses = Counter(label for label, _ in pairs).most_common(1)[0]
+    if uses > 1:
+        raise SettingError(f"two models are called {label!r}: drop one, or pass a dict by label")
+    return {label: registry.model(spec) for label, spec in pairs}
+
+
+def _baseline(baseline: str | Model | None, labelled: dict[str, Model]) -> str | None:
+    if baseline is None or str(baseline) in labelled:
+        return None if baseline is None else str(baseline)
+    for label, model in labelled.items():
+        if str(model) == str(baseline):
+            return label
+    advice = registry.suggestion(str(baseline), list(labelled))
+    raise SettingError(f"the baseline {str(baseline)!r} is not among the models; {advice}")
+
+
+def _default_metrics(split: Split) -> list[str]:
+    liked = split.train.histories.liked
+    return ["nDCG@10", "P@10", "perplexity" if liked.any() and not liked.all() else "recall@10"]
+
+
+def _experiments(listed: list[tuple[str, Split]]) -> dict[str, list[tuple[int, int]]]:
+    """By a name of its own, each scenario's repeats: a split's number, and its number there."""
+    repeats: dict[tuple[str, str, str], list[tuple[int, int]]] = {}
+    for number, (key, split) in enumerate(listed):
+        for at, scenario in enumerate(split.scenarios):
+            title = f"{key}: {scenario.name}" if key else scenario.name
+            repeats.setdefault((key, title, "" if key else split.name), []).append((number, at))
+    uses = Counter(title for _, title, _ in repeats)
+    return {
+        title if uses[title] == 1 else f"{title} ({split_name})": places
+        for (_, title, split_name), places in repeats.items()
+    }
+
+
+def _report(
+    labelled: dict[str, Model],
+    listed: list[tuple[str, Split]],
+    plan: Plan,
+    baseline: str | None,
+    trials: dict[tuple[int, str], Trial],
+) -> Report:
+    results, summaries, timings, bins, runs = [], {}, {}, {}, {}
+    for name, places in _experiments(listed).items():
+        scenarios = [listed[number][1].scenarios[at] for number, at in places]
+        summaries[name] = ScenarioSummary.of(listed[places[0][0]][0], scenarios)
+        columns: list[list[Result]] = [[] for _ in plan.metrics]
+        for label in labelled:
+            ran = [trials[number, label] for number, _ in places]
+            if reason := next((trial.reason for trial in ran if trial.reason), ""):
+                for column, each in zip(columns, plan.metrics, strict=True):
+                    column.append(Result(label, name, each.name, reason=reason))
+                continue
+            outcomes = [trial.outcomes[at] for trial, (_, at) in zip(ran, places, strict=True)]
+            repeats = list(zip(scenarios, ran, outcomes, strict=True))
+            for column, each in zip(columns, plan.metrics, strict=True):
+                column.append(pooled(Result(label, name, each.name), each, repeats))
+            timings[label, name] = Timing.of(ran, outcomes)
+            runs[label, name] = [each.run for each in outcomes if each.run is not None]
+            if counted := [each.bins for each in outcomes if each.bins is not None]:
+                bins[label, name] = np.sum(counted, axis=0)
+        for column in columns:
+            reference = next((each for each in column if each.model == baseline), None)
+            tests = {} if reference is None else p_values(reference, column)
+            results += [replace(each, p=tests.get(each.model)) for each in column]
+    return Report(
+        models=labelled,
+        scenarios=summaries,
+        metrics={each.name: higher_is_better(each) for each in plan.metrics},
+        baseline=baseline,
+        results=tuple(results),
+        timings=timings,
+        calibration=bins,
+        runs=runs,
+        groups={},
+        settings=_settings([split for _, split in listed], plan),
+    )
+
+
+def _settings(splits: list[Split], plan: Plan) -> dict[str, Any]:
+    """What it takes to repeat the comparison, besides the data and the models."""
+    return {
+        "splits": list(dict.fromkeys(split.call for split in splits)),
+        "training data": list(
+            dict.fromkeys("; ".join(each.train.summary().splitlines()[:2]) for each in splits)
+        ),
+        "notes": list(dict.fromkeys(note for split in splits for note in split.notes)),
+        "catalog": None if plan.catalog is None else plan.catalog.summary().splitlines()[0],
+        "relevance": plan.relevance,
+        "candidates": plan.candidates,
+        "depth": plan.depth,
+    }
