@@ -56,7 +56,7 @@ class Similarity(Stored):
         return (np.asarray(sizes, np.float64) ** powers.get(self.measure, 1)).astype(np.float32)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Neighbours(Rows):
     """Positive similarities in no particular order, each with the dot product behind it.
 
