@@ -1,0 +1,218 @@
+"""EASE (Steck 2019): each item is predicted from all the others by ridge regression."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from coldrank.data.arrays import Floats, Indices
+from coldrank.data.rows import Rows, offsets
+from coldrank.errors import UnsupportedError
+from coldrank.models.linear.products import times
+from coldrank.models.linear.ridge import ROWS_AT_ONCE, ease_weights, ridge_inverse
+from coldrank.models.linear.weights import Evidence, evidence
+from coldrank.retrieval.abilities import Offer
+from coldrank.retrieval.factored import Factored
+from coldrank.retrieval.model import Model
+from coldrank.retrieval.query import Queries
+from coldrank.retrieval.results import Part
+from coldrank.retrieval.scorer import Scorer, Update
+from coldrank.retrieval.settings import Positive
+from coldrank.retrieval.sparse import SparseIndex
+from coldrank.retrieval.training import Training
+
+
+@dataclass(frozen=True, kw_only=True)
+class EASE(Model):
+    """The exact solution, through a dense matrix over the items or the users, whichever are fewer.
+
+    Data for which that matrix would pass `gigabytes` is refused.
+    """
+
+    name = "ease"
+    l2: Positive = 250.0
+    feedback: Evidence = "liked"
+    gigabytes: Positive = 2.0
+
+    @property
+    def offers(self) -> frozenset[Offer]:
+        return frozenset({"personal", "index"})
+
+    def train(self, training: Training) -> Scorer:
+        events = evidence(training.histories, self.feedback)
+        users = np.flatnonzero(events.lengths).astype(np.int32)
+        items = np.flatnonzero(np.bincount(events.indices)).astype(np.int32)
+        needed = 4 * min(len(users), len(items)) ** 2 / 1e9
+        if needed > self.gigabytes:
+            raise UnsupportedError(
+                f"ease needs {needed:,.3g} GB for {len(users):,} users and {len(items):,} items, "
+                f"and may use {self.gigabytes:g}. Raise `gigabytes` if there is the memory, "
+                "or use 'coldrank', 'spectral' or 'rp3beta'"
+            )
+        if len(users) < len(items):
+            events = events.take(users)
+            inverse = ridge_inverse(events.transposed(), self.l2, training.threads)
+            return DualEASE.of(events, users, inverse, self.feedback)
+        weights = ease_weights(_columns(events, items), self.l2, training.threads)
+        return PrimalEASE(weights, items, training.n_items, self.feedback)
+
+
+@dataclass(frozen=True, eq=False)
+class PrimalEASE(Scorer):
+    """scores = xB, where `weights` is B among the listed `items`, those with events."""
+
+    weights: Floats
+    items: Indices
+    width: int
+    feedback: Evidence
+
+    @property
+    def n_items(self) -> int:
+        return self.width
+
+    def scores(self, queries: Queries) -> Floats:
+        scores = np.zeros((len(queries), self.width), np.float32)
+        scores[:, self.items] = times(self._terms(queries), self.weights)
+        return scores
+
+    def item_scores(self, queries: Queries, item: int) -> Floats:
+        return times(evidence(queries, self.feedback), self._column(item)[:, None])[:, 0]
+
+    def explain(self, query: Queries, item: int) -> list[Part]:
+        return _item_parts(evidence(query, self.feedback), self._column(item))
+
+    def updated(self, update: Update) -> "PrimalEASE":
+        return replace(self, width=update.n_items)
+
+    def proxy(self) -> Factored:
+        """B as postings. Dense rows are several times faster, so only an export builds these."""
+        lengths = np.zeros(self.width, np.int64)
+        lengths[self.items] = len(self.items)
+        targets = np.tile(self.items, len(self.items))
+        postings = Rows(offsets(lengths), targets, self.weights.ravel(), self.width)
+        return EASEPostings(SparseIndex(postings), self.feedback)
+
+    def _terms(self, queries: Queries) -> Rows:
+        return _columns(evidence(queries, self.feedback), self.items)
+
+    def _column(self, item: int) -> Floats:
+        column = np.zeros(self.width, np.float32)
+        column[self.items] = self.weights[:, self.items == item].sum(axis=1)
+        return column
+
+    def is_sound(self) -> bool:
+        in_range = ((self.items >= 0) & (self.items < self.width)).all()
+        return bool(in_range) and self.weights.shape == (len(self.items),) * 2
+
+
+@dataclass(frozen=True, eq=False)
+class EASEPostings(Factored):
+    feedback: Evidence
+
+    def encode(self, queries: Queries) -> Rows:
+        return evidence(queries, self.feedback)
+
+
+@dataclass(frozen=True, eq=False)
+class DualEASE(Factored):
+    """The same scores from `inverse`, K = (XX' + l2 I)^-1, over the listed training `users`.
+
+    With H = X'KX and its diagonal h, B = (H - diag h) / (1 - h). The terms are those users,
+    weighted by xX'K, and then the items, each of which takes back what it gave to itself.
+    `audiences` is X'.
+    """
+
+    index: SparseIndex
+    audiences: Rows
+    inverse: Floats
+    users: Indices
+    feedback: Evidence
+
+    @staticmethod
+    def of(events: Rows, users: Indices, inverse: Floats, feedback: Evidence) -> "DualEASE":
+        audiences, n_items = events.transposed(), events.width
+        leverage = np.zeros(n_items)
+        for start in range(0, n_items, ROWS_AT_ONCE):
+            block = audiences.block(start, min(start + ROWS_AT_ONCE, n_items))
+            own = times(block, inverse)[block.owners, block.indices] * block.values
+            leverage[start : start + len(block)] = np.bincount(block.owners, own, len(block))
+        gain = 1 / np.maximum(1 - leverage, np.finfo(np.float32).eps)
+        items = np.arange(n_items + 1)
+        diagonal = Rows(items, items[:-1].astype(np.int32), np.empty(0, np.float32), n_items)
+        postings = Rows.stacked(
+            [
+                events.weighted(events.values * gain[events.indices]),
+                diagonal.weighted(-leverage * gain),
+            ]
+        )
+        return DualEASE(SparseIndex(postings), audiences, inverse, users, feedback)
+
+    def encode(self, queries: Queries) -> Rows:
+        events = evidence(queries, self.feedback)
+        events = events.where(events.indices < len(self.audiences))
+        events = replace(events, width=len(self.audiences))
+        overlaps = _nonzero(SparseIndex(self.audiences).scores(events))
+        by_user = _nonzero(times(overlaps, self.inverse))
+        by_item = replace(events, indices=events.indices + np.int32(len(self.users)))
+        both = Rows.stacked([by_user, by_item])
+        in_turn = both.take(np.arange(len(both)).reshape(2, -1).T.ravel())
+        return replace(in_turn, indptr=in_turn.indptr[::2].copy(), width=self.index.n_terms)
+
+    def item_scores(self, queries: Queries, item: int) -> Floats:
+        return times(evidence(queries, self.feedback), self._column(item)[:, None])[:, 0]
+
+    def explain(self, query: Queries, item: int) -> list[Part]:
+        return _item_parts(evidence(query, self.feedback), self._column(item))
+
+    def updated(self, update: Update) -> "DualEASE":
+        return replace(self, index=self.index.grown(update.n_items))
+
+    def without(self, users: Indices) -> "DualEASE":
+        """Exactly the fit on the other users, by the inverse of a block of a matrix."""
+        gone = np.isin(self.users, users)
+        if not gone.any():
+            return self
+        cross = self.inverse[np.ix_(gone, ~gone)]
+        inverse = self.inverse[np.ix_(~gone, ~gone)]
+        inverse -= cross.T @ np.linalg.solve(self.inverse[np.ix_(gone, gone)], cross)
+        events = replace(self.audiences.transposed(), width=self.n_items)
+        kept = np.flatnonzero(~gone)
+        return DualEASE.of(events.take(kept), self.users[kept], inverse, self.feedback)
+
+    def summary(self) -> dict[str, Any]:
+        return {"form": "dual"}
+
+    def _column(self, item: int) -> Floats:
+        """B's column for an item."""
+        by_user = self.index.column(item)[None, : len(self.users)]
+        column = times(self.audiences, times(_nonzero(by_user), self.inverse).T)[:, 0]
+        column = np.pad(column, (0, self.n_items - len(column)))
+        column[item] = 0
+        return column
+
+    def is_sound(self) -> bool:
+        size = len(self.users)
+        return (
+            self.inverse.shape == (size, size)
+            and self.audiences.width == size
+            and self.index.n_terms == size + len(self.audiences)
+        )
+
+
+def _columns(rows: Rows, kept: Indices) -> Rows:
+    """Only these columns, which are in ascending order, numbered from 0."""
+    numbers = np.full(rows.width, -1, np.int32)
+    numbers[kept] = np.arange(len(kept))
+    found = Rows(rows.indptr, numbers[rows.indices], rows.values, len(kept))
+    return found.where(found.indices >= 0)
+
+
+def _nonzero(table: Floats) -> Rows:
+    held = table != 0
+    columns = np.broadcast_to(np.arange(table.shape[1], dtype=np.int32), table.shape)
+    return Rows(offsets(held.sum(axis=1)), columns[held], table[held], table.shape[1])
+
+
+def _item_parts(events: Rows, column: Floats) -> list[Part]:
+    parts = zip(events.indices.tolist(), events.values * column[events.indices], strict=True)
+    return [*(Part("item", item, float(value)) for item, value in parts), Part("prior", "", 0.0)]
