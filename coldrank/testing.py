@@ -48,7 +48,7 @@ class Subject:
     def fit(self, events: list[tuple[Id, Id, float]], threads: int | None = None) -> Ranker:
         data = Interactions.from_arrays(*zip(*events, strict=True), kind="ratings", liked_from=4)
         items = data.items.values.tolist()
-        sides = [str(item).rstrip("0123456789") for item in items]
+        sides = [str(item).rstrip("0123456789") or "plain" for item in items]
         catalog = Catalog.from_arrays(items, tags=sides, attributes={"side": sides})
         return self.model.fit(data, catalog=catalog, threads=threads)
 

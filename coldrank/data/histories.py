@@ -33,7 +33,7 @@ class ItemCounts(Stored):
         return self.events.ndim == 1 and self.events.shape == self.likes.shape
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Histories(Rows):
     """Each row lists a user's items once, in ascending order, with ratings or counts.
 

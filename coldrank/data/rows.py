@@ -1,7 +1,7 @@
 """A compressed sparse row matrix of fixed types, which kernels and saved models share."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import accumulate, chain
 from typing import Any, Self
 
@@ -18,9 +18,13 @@ def offsets(lengths: Array) -> Longs:
     return starts
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Rows(Stored):
-    """Row r holds `values` at the columns `indices`, from `indptr[r]` to `indptr[r + 1]`."""
+    """Row r holds `values` at the columns `indices`, from `indptr[r]` to `indptr[r + 1]`.
+
+    Never changed once made. It is not frozen only because every request builds a few, and a
+    frozen dataclass takes three times as long to build.
+    """
 
     indptr: Longs
     indices: Indices
@@ -72,7 +76,7 @@ class Rows(Stored):
 
     def weighted(self, values: Array) -> "Rows":
         """The same entries with other values."""
-        return Rows(self.indptr, self.indices, np.asarray(values, np.float32), self.width)
+        return Rows(self.indptr, self.indices, values.astype(np.float32, copy=False), self.width)
 
     def to_scipy(self) -> Any:
         """A `csr_array` that shares these values and indices: do not change it in place."""
@@ -92,6 +96,8 @@ class Rows(Stored):
 
     def take(self, rows: Array) -> Self:
         """The given rows in the given order. Row -1 is empty."""
+        if len(rows) == 1 and (row := int(rows[0])) >= 0:
+            return self.block(row, row + 1)
         starts = self.indptr[rows]
         lengths = np.maximum(self.indptr[rows + 1] - starts, 0)
         indptr = offsets(lengths)
@@ -104,7 +110,7 @@ class Rows(Stored):
         return self._part(slice(None), np.searchsorted(entries, self.indptr), entries)
 
     def _part(self, rows: Array | slice, indptr: Longs, entries: Array | slice) -> Self:
-        return replace(self, indptr=indptr, **self._fields_at(rows, entries))
+        return type(self)(**{**vars(self), "indptr": indptr, **self._fields_at(rows, entries)})
 
     def _fields_at(self, rows: Array | slice, entries: Array | slice) -> dict[str, Any]:
         return {"indices": self.indices[entries], "values": self.values[entries]}

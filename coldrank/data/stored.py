@@ -1,6 +1,7 @@
 """The base class of everything that a saved model may contain."""
 
-from typing import Any, ClassVar
+from dataclasses import fields
+from typing import Any, ClassVar, cast
 
 
 class Stored:
@@ -21,6 +22,10 @@ class Stored:
         if package == "coldrank" and namesake.__module__ != cls.__module__:
             raise TypeError(f"two stored classes are called {cls.stored_as}")
         Stored.classes[cls.stored_as] = cls
+
+    def __getstate__(self) -> dict[str, Any]:
+        """What is sent to a worker: the fields, without anything cached."""
+        return {field.name: getattr(self, field.name) for field in fields(cast(Any, self))}
 
     def is_sound(self) -> bool:
         """Whether the arrays fit together. Loading asks, since kernels do not check bounds."""

@@ -27,16 +27,14 @@ class Query:
     history: Mapping[Any, float | bool] | Iterable[Id] = ()
 
     def __post_init__(self) -> None:
-        history: Any = self.history
-        if isinstance(history, str | bytes) or not isinstance(history, Iterable | None):
+        history: Any = () if self.history is None else self.history
+        if isinstance(history, (str, bytes)) or not hasattr(history, "__iter__"):
             raise DataError(f"a history is a list of items or a dict: write [{history!r}]")
-        if history is None:
-            history = ()
         history = dict(history.items()) if hasattr(history, "items") else tuple(history)
         object.__setattr__(self, "history", history)
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(eq=False)
 class Queries(Histories):
     """One history for each query.
 

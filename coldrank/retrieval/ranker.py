@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import chain
 from os import PathLike
 from typing import TYPE_CHECKING, Any
 
@@ -19,7 +20,7 @@ from coldrank.retrieval.blend import blend
 from coldrank.retrieval.collection import Collection
 from coldrank.retrieval.progress import tracked
 from coldrank.retrieval.query import Basis, Queries, Query
-from coldrank.retrieval.requests import Items, Where, listed, resolve, selection
+from coldrank.retrieval.requests import Items, Where, filters, listed, resolve
 from coldrank.retrieval.results import Explanation, Hits, Part, Run, found_hits
 from coldrank.retrieval.scorer import BLANK, Scorer
 from coldrank.retrieval.settings import Fraction, validated, whole_number
@@ -29,7 +30,7 @@ from coldrank.retrieval.topk import Selection, select
 if TYPE_CHECKING:
     from coldrank.retrieval.model import Model
 
-QUERIES_A_JOB = 512
+QUERIES_A_JOB = 256
 USERS_AT_ONCE = 16_384
 
 
@@ -62,10 +63,10 @@ class Ranker(Stored):
         """
         known = self.collection
         queries, bases = resolve(known, [query])
-        allowed = selection(known, queries, k, candidates, exclude, where, include_seen)
+        allowed = filters(known, 1, k, candidates, exclude, where, include_seen)
         if not allowed.k:
             return Hits([], [], bases[0])
-        items, scores = self._scorer(explore).top(queries, allowed)
+        items, scores = self._scorer(explore).top(queries, allowed.selection(queries))
         return found_hits(known.items, items[0], scores[0], bases[0])
 
     def batch_search(
@@ -82,18 +83,21 @@ class Ranker(Stored):
     ) -> Run:
         """`search` for many queries. A filter is one for all, or a list with one for each."""
         asked, known, scorer = listed(queries, "queries"), self.collection, self._scorer(explore)
-        resolved, bases = resolve(known, asked)
-        allowed = selection(known, resolved, k, candidates, exclude, where, include_seen)
-        items, scores = allowed.empty_table()
+        allowed = filters(known, len(asked), k, candidates, exclude, where, include_seen)
+        items = np.empty((len(asked), allowed.k), np.int32)
+        scores = np.empty(items.shape, np.float32)
 
-        def rank(start: int) -> None:
-            stop = min(start + QUERIES_A_JOB, len(asked))
-            found = scorer.top(resolved.block(start, stop), allowed.block(start, stop))
-            items[start:stop], scores[start:stop] = found
+        def rank(first: int) -> list[Basis]:
+            job = slice(first, first + QUERIES_A_JOB)
+            resolved, bases = resolve(known, asked[job])
+            if allowed.k:
+                items[job], scores[job] = scorer.top(resolved, allowed.selection(resolved, first))
+            return bases
 
-        starts = range(0, len(asked) if allowed.k else 0, QUERIES_A_JOB)
+        firsts = range(0, len(asked), QUERIES_A_JOB)
         with Threads(threads) as pool:
-            list(tracked(pool.map(rank, starts), "Ranking", len(starts)))
+            done = tracked(pool.map(rank, firsts), "Ranking", len(firsts))
+            bases = list(chain.from_iterable(done))
         users = [query.user if isinstance(query, Query) else query for query in asked]
         return Run(users, bases, known.items, items, scores)
 
@@ -154,7 +158,7 @@ class Ranker(Stored):
         """The items most like this one."""
         self.require("personal")
         liking, bases = resolve(self.collection, [Query(history=[item])])
-        allowed = selection(self.collection, liking, k, candidates, exclude, where)
+        allowed = filters(self.collection, 1, k, candidates, exclude, where).selection(liking)
         return self._best(self.scorer.similar(liking), allowed, bases[0])
 
     def audience(self, item: Id, k: int = 10, *, include_seen: bool = False) -> Hits:
@@ -203,7 +207,7 @@ class Ranker(Stored):
         self.require("ask")
         known, skipped = self.collection, [] if exclude is None else listed(exclude, "exclude")
         queries, bases = resolve(known, [query])
-        allowed = selection(known, queries, k, candidates, skipped, where)
+        allowed = filters(known, 1, k, candidates, skipped, where).selection(queries)
         unknown_to_user = np.setdiff1d(known.item_indices(skipped), np.int32(BLANK))
         return self._best(self.scorer.informativeness(queries, unknown_to_user), allowed, bases[0])
 

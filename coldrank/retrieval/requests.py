@@ -2,11 +2,11 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any, TypeAlias
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
-from coldrank.data.histories import Histories
+from coldrank.data.arrays import Indices
 from coldrank.data.ids import Id
 from coldrank.data.rows import Rows, offsets
 from coldrank.errors import DataError, SettingError
@@ -28,50 +28,69 @@ def listed(values: Any, name: str) -> list[Any]:
 
 def resolve(known: Collection, queries: Sequence[Query | Id]) -> tuple[Queries, list[Basis]]:
     """Each query's whole history, and what it rests on. A bare id names a user."""
-    users = [query.user if isinstance(query, Query) else query for query in queries]
-    visits = _visits(known, queries)
-    visit_bounds = visits.indptr.tolist()
-    bases: list[Basis] = [
-        "history" if stop > start else "prior"
-        for start, stop in zip(visit_bounds, visit_bounds[1:])  # noqa: B905, RUF007
-    ]
-    if users.count(None) == len(users):
-        return Queries.of(visits), bases
-    named = ["" if user is None else user for user in users]
-    found = known.users.find_all(named) if len(named) > 1 else [known.users.find(named[0])]
-    stored = known.store.queries(np.asarray(found, np.int32))
+    users, visits, bases = _visits(known, queries)
+    if not users:
+        return visits, bases
+    found = np.full(len(queries), -1, np.int32)
+    if len(users) == 1:
+        for row, user in users.items():
+            found[row] = known.users.find(user)
+    else:
+        found[list(users)] = known.users.find_all(users.values())
+    stored = known.store.queries(found)
     lengths = stored.lengths.tolist()
     bases = ["user" if length else basis for length, basis in zip(lengths, bases, strict=True)]
-    if not visit_bounds[-1]:
+    if not len(visits.indices):
         return stored, bases
     merged = stored.merged(visits, add_repeats=False)
     return Queries.of(merged, stored.users, stored.as_trained & (visits.lengths == 0)), bases
 
 
-def _visits(known: Collection, queries: Sequence[Query | Id]) -> Histories:
-    """The histories that came with the queries, less the items that are unknown."""
-    find, feedback = known.items.find, known.feedback
-    indptr, items, values = [0], list[int](), list[float]()
-    for query in queries:
-        if isinstance(query, Query) and (history := query.history):
-            if isinstance(history, dict):
-                visit = {find(item): _value(known, item, given) for item, given in history.items()}
-            else:
-                visit = dict.fromkeys(map(find, history), feedback.like)
-            visit.pop(-1, None)
+def _visits(
+    known: Collection, queries: Sequence[Query | Id]
+) -> tuple[dict[int, Id], Queries, list[Basis]]:
+    """The users named, by row, and the histories that came along, less their unknown items."""
+    users: dict[int, Id] = {}
+    items: list[int] = []
+    values: list[float] = []
+    bases: list[Basis] = []
+    indptr = [0]
+    for row, query in enumerate(queries):
+        user = query
+        if isinstance(query, Query):
+            user = query.user
+            visit = _visit(known, query.history)
             ordered = sorted(visit)
             items += ordered
             values += map(visit.__getitem__, ordered)
+        elif query.__hash__ is None:
+            raise DataError(f"a query is a user's id or a Query(history=...), not {query!r}")
+        if user is not None:
+            users[row] = user
+        bases.append("history" if len(items) > indptr[-1] else "prior")
         indptr.append(len(items))
     store = known.store
-    return Histories(
+    visits = Queries(
         np.array(indptr, np.int64),
         np.array(items, np.int32),
         np.array(values, np.float32),
         store.delta.width,
-        feedback,
+        store.base.feedback,
         None if store.base.times is None else np.array([store.latest] * len(items)),
+        np.array([-1] * len(bases), np.int32),
+        np.zeros(len(bases), bool),
     )
+    return users, visits, bases
+
+
+def _visit(known: Collection, history: Any) -> dict[int, float]:
+    find = known.items.find
+    if isinstance(history, dict):
+        visit = {find(item): _value(known, item, given) for item, given in history.items()}
+    else:
+        visit = dict.fromkeys(map(find, history), known.feedback.like)
+    visit.pop(-1, None)
+    return visit
 
 
 def _value(known: Collection, item: Id, given: Any) -> float:
@@ -84,42 +103,65 @@ def _value(known: Collection, item: Id, given: Any) -> float:
     return min(max(float(given), low), high)
 
 
-def selection(
+class Filters(NamedTuple):
+    """A caller's filters in index space, before the queries' own histories are known."""
+
+    k: int
+    order: Indices
+    places: Indices
+    excluded: Rows | None
+    only: Rows | None
+    include_seen: bool
+
+    def selection(self, queries: Queries, first: int = 0) -> Selection:
+        """What these queries, the caller's from number `first` on, may return."""
+        k, order, places, excluded, only, include_seen = self
+        blocked: Rows = queries
+        if include_seen:
+            blocked = queries.where(np.zeros(len(queries.indices), bool))
+        if excluded is not None:
+            excluded = excluded.block(first, first + len(queries))
+            blocked = Rows.from_scipy(_pattern(blocked) + _pattern(excluded))
+        if only is not None:
+            only = only.block(first, first + len(queries))
+        return Selection(k, order, places, blocked, only)
+
+
+def filters(
     known: Collection,
-    queries: Queries,
+    n_queries: int,
     k: int,
     candidates: Items | Sequence[Items | None] | None = None,
     exclude: Items | Sequence[Items | None] | None = None,
     where: Where | Sequence[Where | None] | None = None,
     include_seen: bool = False,
-) -> Selection:
-    """Combine the filters. Each is one for all queries, or a list with one for each."""
-    n_queries, n_items = len(queries), queries.width
+) -> Filters:
+    """Each filter is one for all queries, or a list with one for each."""
+    places, excluded, only = known.places, None, None
+    n_items = len(places)
     k = min(whole_number("k", k, least=0), n_items)
-    places, only = known.places, None
-    blocked: Rows = queries.where(np.zeros(len(queries.indices), bool)) if include_seen else queries
     if where is not None and not isinstance(where, Mapping):
         wheres = _one_each(listed(where, "where"), n_queries, "where")
         only = _rows([np.flatnonzero(_matching(known, each or {})) for each in wheres], n_items)
     elif where:
         places = np.where(_matching(known, where), places, np.int32(-1))
     if exclude is not None:
-        excluded = _item_filter(known, exclude, n_queries, "exclude", absent=[])
-        if isinstance(excluded, Rows):
-            blocked = Rows.from_scipy(_pattern(blocked) + _pattern(excluded))
+        unwanted = _item_filter(known, exclude, n_queries, "exclude", absent=[])
+        if isinstance(unwanted, Rows):
+            excluded = unwanted
         else:
             places = places.copy()
-            places[excluded] = -1
+            places[unwanted] = -1
     if candidates is not None:
-        allowed = _item_filter(known, candidates, n_queries, "candidates", np.arange(n_items))
-        if not isinstance(allowed, Rows):
+        wanted = _item_filter(known, candidates, n_queries, "candidates", np.arange(n_items))
+        if not isinstance(wanted, Rows):
             everywhere, places = places, np.full_like(places, -1)
-            places[allowed] = everywhere[allowed]
+            places[wanted] = everywhere[wanted]
         elif only is None:
-            only = allowed
+            only = wanted
         else:
-            only = Rows.from_scipy(_pattern(only) * _pattern(allowed))
-    return Selection(k, known.tie_order, places, blocked, only)
+            only = Rows.from_scipy(_pattern(only) * _pattern(wanted))
+    return Filters(k, known.tie_order, places, excluded, only, include_seen)
 
 
 def _item_filter(known: Collection, given: Any, n_queries: int, name: str, absent: Any) -> Any:

@@ -79,9 +79,9 @@ class Run:
 
 def found_hits(ids: Ids, indices: Indices, scores: Floats, basis: Basis) -> Hits:
     """One row of a top-k table, without its padding."""
-    if len(indices) and indices[-1] < 0:
+    if len(indices) and indices.item(-1) < 0:
         indices, scores = indices[indices >= 0], scores[indices >= 0]
-    return Hits(ids.values[indices].tolist(), scores.tolist(), basis)
+    return Hits(ids.values.take(indices).tolist(), scores.tolist(), basis)
 
 
 class Part(NamedTuple):

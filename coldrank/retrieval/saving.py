@@ -5,6 +5,7 @@ import os
 import re
 import shutil
 import uuid
+from contextlib import AbstractContextManager
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -21,12 +22,10 @@ VERSION_NAME = re.compile(r"version-[0-9a-f]{32}")
 
 def save(ranker: Ranker, path: str | PathLike[str]) -> None:
     """Publish a ranker. Whatever interrupts this, the folder holds the old model or the new."""
-    from filelock import FileLock
-
     folder = Path(path)
     check_destination(folder)
     folder.mkdir(parents=True, exist_ok=True)
-    with FileLock(folder / LOCK):
+    with locked(folder):
         version = folder / f"version-{uuid.uuid4().hex}"
         try:
             version.mkdir()
@@ -44,6 +43,13 @@ def save(ranker: Ranker, path: str | PathLike[str]) -> None:
         for entry in folder.iterdir():
             if VERSION_NAME.fullmatch(entry.name) and entry != version:
                 shutil.rmtree(entry, ignore_errors=True)
+
+
+def locked(path: str | PathLike[str]) -> AbstractContextManager[object]:
+    """Keep other writers out. Hold it from `load` to `save`, or two updates may lose one."""
+    from filelock import FileLock
+
+    return FileLock(Path(path).resolve() / LOCK, is_singleton=True)
 
 
 def check_destination(path: str | PathLike[str]) -> None:

@@ -34,7 +34,7 @@ class Selection(NamedTuple):
         return self._replace(blocked=self.blocked.block(start, stop), only=only)
 
     def empty_table(self) -> tuple[Indices, Floats]:
-        shape = len(self.blocked), self.k
+        shape = len(self.blocked.indptr) - 1, self.k
         return np.empty(shape, np.int32), np.empty(shape, np.float32)
 
 
