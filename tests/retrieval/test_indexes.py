@@ -1,0 +1,78 @@
+"""The scoring and top-k kernels against numpy and a full sort."""
+
+import numpy as np
+import scipy.sparse as sp
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from coldrank.data.rows import Rows
+from coldrank.retrieval.dense import DenseIndex
+from coldrank.retrieval.sparse import SparseIndex
+from coldrank.retrieval.topk import Selection, select
+
+SEEDS = st.integers(0, 2**32)
+
+
+def small_integers(random, shape, density):
+    """Few distinct values, negative ones too, so that ties and cancellations are common."""
+    return (random.integers(-2, 4, shape) * (random.random(shape) < density)).astype(np.float32)
+
+
+def rows(matrix):
+    return Rows.from_scipy(sp.csr_array(matrix))
+
+
+def random_selection(random, n_queries, n_items, only=False):
+    order = random.permutation(n_items).astype(np.int32)
+    places = np.argsort(order).astype(np.int32)
+    places[random.random(n_items) < random.choice([0, 0.1, 0.95])] = -1
+    blocked = random.random((n_queries, n_items)) < random.choice([0, 0.1, 0.9])
+    listed = random.random((n_queries, n_items)) < (0.3 if only else 1)
+    k = int(random.choice([1, 3, 10, 40, n_items]).clip(max=n_items))
+    selection = Selection(k, order, places, rows(blocked), rows(listed) if only else None)
+    return selection, listed & ~blocked & (places >= 0)
+
+
+def assert_top(found, scores, selection, allowed):
+    for items, best, row, open_items in zip(*found, scores, allowed, strict=True):
+        ranked = sorted(np.flatnonzero(open_items), key=lambda i: (-row[i], selection.places[i]))
+        expected = ranked[: selection.k]
+        assert items.tolist() == expected + [-1] * (selection.k - len(expected))
+        assert best[: len(expected)].tolist() == row[expected].tolist()
+
+
+@settings(max_examples=100)
+@given(SEEDS, st.sampled_from([1, 5, 64, 130, 700, 2500]), st.booleans(), st.booleans())
+def test_select_equals_a_full_sort(seed, n_items, only, tied):
+    random = np.random.default_rng(seed)
+    scores = small_integers(random, (3, n_items), 0.7)
+    if not tied:
+        scores = random.normal(size=scores.shape).astype(np.float32)
+    selection, allowed = random_selection(random, 3, n_items, only)
+    assert_top(select(scores.copy(), selection), scores, selection, allowed)
+
+
+@settings(max_examples=100)
+@given(SEEDS, st.sampled_from([3, 90, 900]), st.sampled_from([0.005, 0.05, 0.5]))
+def test_sparse_index_equals_the_dense_product(seed, n_items, density):
+    random = np.random.default_rng(seed)
+    terms, weights = (
+        small_integers(random, (5, 12), 0.4),
+        small_integers(random, (12, n_items), density),
+    )
+    index = SparseIndex(rows(weights))
+    selection, allowed = random_selection(random, 5, n_items)
+    np.testing.assert_array_equal(index.scores(rows(terms)), terms @ weights)
+    assert_top(index.top(rows(terms), selection), terms @ weights, selection, allowed)
+    np.testing.assert_array_equal(index.column(2), weights[:, 2])
+
+
+@given(SEEDS, st.sampled_from([1, 7, 8, 19, 64]), st.sampled_from([1, 33, 2100]))
+def test_dense_scores_are_right_and_have_the_same_bits_in_any_batch(seed, n_terms, n_items):
+    random = np.random.default_rng(seed)
+    terms = random.normal(size=(11, n_terms)).astype(np.float32)
+    weights, prior = random.normal(size=(n_terms, n_items)), random.normal(size=n_items)
+    index = DenseIndex(weights, prior.astype(np.float32))
+    scores = index.scores(terms)
+    np.testing.assert_allclose(scores, terms @ weights + prior, atol=1e-4)
+    np.testing.assert_array_equal(scores, np.vstack([index.scores(row[None]) for row in terms]))
