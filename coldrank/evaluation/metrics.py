@@ -110,8 +110,10 @@ def metric(spec: str | Metric) -> Metric:
 
 def built_in(name: str) -> Metric | None:
     measure, at, depth = name.lower().replace("_", "-").replace(" ", "-").partition("@")
-    if at and not (depth.isdecimal() and int(depth)):
+    if at and not depth.isdecimal():
         return None
+    if at and not int(depth):
+        raise SettingError(f"the depth in {name} must be from 1 up")
     if measure in _MEASURES:
         return TrecMetric(_MEASURES[measure], int(depth) if at else None)
     if measure == "coverage":

@@ -2,6 +2,9 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
+from importlib.util import find_spec
+from os import PathLike
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -9,12 +12,16 @@ import numpy as np
 from coldrank.data.arrays import Doubles
 from coldrank.data.splits import Scenario
 from coldrank.errors import SettingError
+from coldrank.evaluation.display import documents
 from coldrank.evaluation.metrics import built_in
 from coldrank.evaluation.results import Result
 from coldrank.evaluation.trial import Outcome, Trial
+from coldrank.evaluation.verdict import Verdict, verdict
 from coldrank.retrieval.model import Model
 from coldrank.retrieval.registry import suggestion
 from coldrank.retrieval.results import Run
+
+FORMATS = {".html": "html", ".md": "markdown", ".tex": "latex", ".csv": "csv", ".json": "json"}
 
 
 @dataclass(frozen=True)
@@ -125,8 +132,66 @@ class Report:
             )
         return rows
 
+    def verdict(self, metric: str | None = None) -> Verdict:
+        """Which model to use and by how much, by default on the first metric."""
+        return verdict(self, metric)
+
+    def to_frame(self) -> Any:
+        """`rows` as a pandas frame where pandas is installed, else as an Arrow table."""
+        import pyarrow as pa
+
+        table = pa.Table.from_pylist(self.rows())
+        return table.to_pandas() if find_spec("pandas") else table
+
+    def to_markdown(self) -> str:
+        return documents.markdown(self)
+
+    def to_latex(self) -> str:
+        return documents.latex(self)
+
+    def to_csv(self) -> str:
+        return documents.csv(self)
+
+    def to_json(self) -> str:
+        return documents.json(self)
+
+    def to_html(self, title: str = "coldrank evaluation") -> str:
+        from coldrank.evaluation.display.page import page
+
+        return page(self, title)
+
+    def save(self, path: str | PathLike[str]) -> None:
+        """Write the format that the file's suffix names: .html, .md, .tex, .csv or .json."""
+        text = getattr(self, f"to_{check_destination(path)}")()
+        Path(path).write_text(text, encoding="utf-8", errors="backslashreplace", newline="\n")
+
+    def __repr__(self) -> str:
+        from coldrank.evaluation.display.terminal import plain
+
+        return plain(self)
+
+    def __rich__(self) -> Any:
+        from coldrank.evaluation.display.terminal import renderable
+
+        return renderable(self)
+
+    def _repr_html_(self) -> str:
+        from coldrank.evaluation.display.page import fragment
+
+        return fragment(self)
+
     def _scenario(self, name: str | None) -> str:
         return _one_of(self.scenarios, name, "scenario")
+
+
+def check_destination(path: str | PathLike[str]) -> str:
+    """The format that `Report.save` would write here. Ask before a long comparison."""
+    file = Path(path)
+    if file.suffix.lower() not in FORMATS:
+        raise SettingError(f"cannot tell a format from {path}: end it in {', '.join(FORMATS)}")
+    if file.is_dir() or not file.parent.is_dir():
+        raise SettingError(f"cannot write {path}: name a file in a folder that exists")
+    return FORMATS[file.suffix.lower()]
 
 
 def _one_of(known: Collection[str], name: str | None, what: str) -> str:

@@ -1,5 +1,6 @@
 """Ranking metrics for runs and judgements under the caller's own ids, from any system."""
 
+from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from itertools import chain, count, repeat
@@ -20,6 +21,8 @@ from coldrank.retrieval.results import Run
 
 # For each query: items with their scores or grades, or else a list of items.
 ByQuery: TypeAlias = Mapping[Any, Mapping[Any, float] | Collection[Any]]
+
+PLAIN_METRICS = ("P@10", "nDCG@10", "MAP")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -45,7 +48,7 @@ class Measured(Mapping[str, float]):
 def measure(
     run: Run | ByQuery,
     judgements: Interactions | ByQuery,
-    metrics: str | Metric | Iterable[str | Metric] = ("P@10", "nDCG@10", "MAP"),
+    metrics: str | Metric | Iterable[str | Metric] = PLAIN_METRICS,
     *,
     relevance: Relevance = "likes",
     relevant_from: float = 1,
@@ -110,6 +113,9 @@ def _from_dicts(run: ByQuery, judgements: ByQuery) -> tuple[list[Any], Indices, 
         raise DataError("a run and judgements are dicts by query, such as {'q1': ['a', 'b']}")
     answers = dict(zip(_texts(run), run.values(), strict=True))
     rankings = [answers.get(query, ()) for query in _texts(judgements)]
+    for items in (*rankings, *judgements.values()):
+        if isinstance(items, str) or not hasattr(items, "__len__"):
+            raise DataError(f"a query's items are a list or a dict: write [{items!r}]")
     judged = _grades(list(judgements.values()))
     lengths = np.fromiter(map(len, rankings), np.int64, len(rankings))
     filled = np.arange(lengths.max(initial=0)) < lengths[:, None]
@@ -161,8 +167,6 @@ def _numbers(rows: list[Any], what: str, implied: Any) -> Doubles:
 
 
 def _texts(ids: Collection[Any]) -> Collection[str]:
-    if isinstance(ids, str):
-        raise DataError(f"a query's items are a list or a dict: write [{ids!r}]")
     try:
         "".join(ids)  # The quickest check that all of them are text already.
     except TypeError:
@@ -172,6 +176,5 @@ def _texts(ids: Collection[Any]) -> Collection[str]:
 
 def _check_distinct(ids: Collection[str], what: str) -> None:
     if len(set(ids)) < len(ids):
-        seen: set[str] = set()
-        repeated = next(each for each in ids if each in seen or seen.add(each))  # type: ignore[func-returns-value]
+        [(repeated, _)] = Counter(ids).most_common(1)
         raise DataError(f"{what} {repeated!r} twice")

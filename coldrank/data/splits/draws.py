@@ -10,10 +10,14 @@ from coldrank.data.rows import offsets
 from coldrank.errors import DataError, SettingError
 
 
-def generator(data: Interactions, seed: int) -> np.random.Generator:
-    """The random stream for one split of this data."""
+def check_data(data: object) -> None:
     if not isinstance(data, Interactions):
         raise DataError("a split takes Interactions: make them with Interactions.read or from_*")
+
+
+def generator(data: Interactions, seed: int) -> np.random.Generator:
+    """The random stream for one split of this data."""
+    check_data(data)
     return np.random.default_rng(checked_count("seed", seed, least=0))
 
 

@@ -13,6 +13,7 @@ from coldrank.data.arrays import Mask
 from coldrank.data.interactions import Interactions
 from coldrank.data.splits.draws import (
     amount_text,
+    check_data,
     checked_amount,
     checked_count,
     chosen,
@@ -74,6 +75,7 @@ def by_time(
     The cut is `at`, or else leaves the latest `test` events. Events from `until` on are dropped.
     A moment is a date, ISO text or seconds since 1970, in UTC unless it names a zone.
     """
+    check_data(data)
     if data.histories.times is None or not len(data) or np.ptp(data.histories.times) == 0:
         raise DataError("these events have no times that differ: name a time column, or use random")
     times, test = data.histories.times, checked_amount("test", test)
@@ -95,8 +97,10 @@ def by_time(
 
 def ready_made(train: Interactions, test: Interactions) -> Split:
     """Your own two sets. The test events take the training data's kind and `liked_from`."""
-    if not (isinstance(train, Interactions) and isinstance(test, Interactions) and len(train)):
-        raise DataError("ready_made takes two Interactions, the training events first")
+    check_data(train)
+    check_data(test)
+    if not (len(train) and len(test)):
+        raise DataError("ready_made needs events both to train on and to test")
     items, feedback = train.items.union(test.items), train.feedback
     unclipped = replace(
         feedback,
