@@ -13,6 +13,7 @@ from coldrank.data.rows import Rows
 from coldrank.data.stored import Stored
 from coldrank.models.neighbours import kernels
 from coldrank.models.neighbours.kernels import Formula, Packed, Scratch, Sparse
+from coldrank.models.neighbours.layers import side_by_side
 from coldrank.retrieval.progress import tracked
 from coldrank.retrieval.threads import Threads
 
@@ -66,18 +67,14 @@ class Neighbours(Rows):
     overlaps: Floats
 
     @staticmethod
-    def concatenated(parts: Sequence["Neighbours"]) -> "Neighbours":
-        if len(parts) == 1:
-            return parts[0]
+    def stacked(parts: Sequence[Any]) -> "Neighbours":
         rows, overlaps = Rows.stacked(parts), np.concatenate([part.overlaps for part in parts])
         return Neighbours(rows.indptr, rows.indices, rows.values, rows.width, overlaps)
 
     @staticmethod
     def best_of(parts: Sequence["Neighbours"], k: int) -> "Neighbours":
         """Each row's k best, from parts that have the same rows and no pair in common."""
-        n_rows, stacked = len(parts[0]), Neighbours.concatenated(parts)
-        together = stacked.take(np.arange(len(stacked)).reshape(len(parts), n_rows).T.ravel())
-        together = replace(together, indptr=together.indptr[:: len(parts)].copy())
+        together, n_rows = side_by_side(parts), len(parts[0])
         scratch = Scratch.of(int(together.lengths.max(initial=0)))
         room = _room(n_rows, min(n_rows * k, len(together.values)))
         kernels.best_of_rows(_arrays(together), together.overlaps, k, scratch, *room)
@@ -144,12 +141,12 @@ class Candidates(Stored):
             block, part = rows.block(*span), slice(*span)
             return self._search(block, k, skipped[part], scales[part], all_ones, packed)
 
-        if threads is None or len(rows) < FEWEST_JOBS:
-            return search((0, len(rows)))
-        step = min(ROWS_A_JOB, len(rows) // FEWEST_JOBS)
+        step = ROWS_A_JOB if threads is None else min(ROWS_A_JOB, len(rows) // FEWEST_JOBS + 1)
+        if len(rows) <= step:
+            return self._search(rows, k, skipped, scales, all_ones, packed)
         spans = list(pairwise([*range(0, len(rows), step), len(rows)]))
-        found = tracked(threads.map(search, spans), "Finding neighbours", len(spans))
-        return Neighbours.concatenated(list(found))
+        found = map(search, spans) if threads is None else threads.map(search, spans)
+        return Neighbours.stacked(list(tracked(found, "Finding neighbours", len(spans))))
 
     def _search(
         self, rows: Rows, k: int, skip: Indices, scales: Floats, all_ones: bool, packed: Packed

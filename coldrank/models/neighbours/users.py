@@ -8,7 +8,8 @@ import numpy as np
 from coldrank.data.arrays import Array, Floats, Indices
 from coldrank.data.rows import Rows
 from coldrank.data.stored import Stored
-from coldrank.models.neighbours.similarity import Candidates, Neighbours, Similarity, row_means
+from coldrank.models.neighbours.events import RatingSums
+from coldrank.models.neighbours.similarity import Candidates, Neighbours, Similarity
 from coldrank.retrieval.threads import Threads
 
 
@@ -26,16 +27,18 @@ class SimilarUsers(Stored):
 
     @staticmethod
     def of(
-        profiles: Rows, similarity: Similarity, item_means: Floats | None = None
+        profiles: Rows, similarity: Similarity, ratings: RatingSums | None = None
     ) -> "SimilarUsers":
-        postings = profiles.transposed()
+        """`ratings` describe the items, where the profiles are only a part of the events."""
+        postings, means = profiles.transposed(), None
+        ratings = RatingSums.of(profiles) if ratings is None else ratings
         if similarity.measure == "adjusted-cosine":
-            if item_means is None:
-                item_means = row_means(postings).astype(np.float32)
-            postings = postings.weighted(postings.values - item_means[postings.owners])
-        return SimilarUsers(
-            Candidates.of(postings, similarity), _fingerprints(profiles), item_means
+            means = (ratings.sums / np.maximum(ratings.counts, 1)).astype(np.float32)
+            postings = postings.weighted(postings.values - means[postings.owners])
+        candidates = Candidates.of(
+            postings, similarity, None, int(np.count_nonzero(ratings.counts))
         )
+        return SimilarUsers(candidates, _fingerprints(profiles), means)
 
     def nearest(self, profiles: Rows, k: int, threads: Threads | None = None) -> Neighbours:
         """For each profile, up to k users and their similarities."""

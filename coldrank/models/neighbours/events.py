@@ -1,0 +1,66 @@
+"""Which events count, and what they say about each item on its own."""
+
+from dataclasses import dataclass
+from typing import Literal, TypeAlias
+
+import numpy as np
+
+from coldrank.data.arrays import Array, Doubles, Floats
+from coldrank.data.feedback import Feedback
+from coldrank.data.rows import Rows
+from coldrank.data.stored import Stored
+from coldrank.models.neighbours.similarity import Similarity
+
+Counted: TypeAlias = Literal["liked", "seen", "raw"]
+
+# An item's mean rating starts from this many ratings at the mean of all.
+PRIOR_RATINGS = 2
+
+
+def counted(events: Rows, which: Counted, feedback: Feedback) -> Rows:
+    """A 1 for each like, a 1 for each event, or the ratings as they are."""
+    rows = events.weighted(events.values)
+    if which == "raw":
+        return rows
+    if which == "liked" and not (liked := feedback.liked(rows.values)).all():
+        rows = rows.where(liked)
+    return rows.weighted(np.ones(len(rows.values), np.float32))
+
+
+def compared(which: Counted, similarity: Similarity) -> Counted:
+    """What a similarity reads: some need the ratings, and some are defined on sets alone."""
+    if similarity.on_co_ratings:
+        return "raw"
+    return "seen" if which == "raw" and similarity.measure != "cosine" else which
+
+
+def grown(values: Array, n_items: int) -> Array:
+    return np.pad(values, (0, n_items - len(values)))
+
+
+@dataclass(frozen=True, eq=False)
+class RatingSums(Stored):
+    """The sum and the number of each item's ratings."""
+
+    sums: Doubles
+    counts: Array
+
+    @staticmethod
+    def of(events: Rows) -> "RatingSums":
+        sums = np.bincount(events.indices, events.values, events.width).astype(np.float64)
+        return RatingSums(sums, np.bincount(events.indices, minlength=events.width))
+
+    def updated(self, before: Rows, after: Rows) -> "RatingSums":
+        old, new = RatingSums.of(before), RatingSums.of(after)
+        return RatingSums(
+            grown(self.sums, after.width) + new.sums - old.sums,
+            grown(self.counts, after.width) + new.counts - old.counts,
+        )
+
+    def means(self) -> Floats:
+        overall = self.sums.sum() / max(self.counts.sum(), 1)
+        means = (self.sums + PRIOR_RATINGS * overall) / (self.counts + PRIOR_RATINGS)
+        return np.asarray(means, np.float32)
+
+    def is_sound(self) -> bool:
+        return self.sums.ndim == 1 and self.sums.shape == self.counts.shape

@@ -1,0 +1,80 @@
+"""Rows that an update can replace without copying, or unmapping, the others."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Generic, TypeVar, cast
+
+import numpy as np
+
+from coldrank.data.arrays import Array, Longs
+from coldrank.data.rows import Rows, offsets
+from coldrank.data.stored import Stored
+
+R = TypeVar("R", bound=Rows)
+
+
+def side_by_side(parts: Sequence[R]) -> R:
+    """Row r holds the entries of row r of each part in turn."""
+    stacked = cast(R, parts[0].stacked(parts))
+    rows = stacked.take(np.arange(len(stacked)).reshape(len(parts), len(parts[0])).T.ravel())
+    return replace(rows, indptr=rows.indptr[:: len(parts)].copy())
+
+
+@dataclass(frozen=True, eq=False)
+class Layered(Stored, Generic[R]):
+    """A base, and layers of newer rows. Counting through them all, row r is number `slots[r]`.
+
+    A layer joins the one before once it is half as large, so there are few, and an entry is
+    copied only a few times however many updates follow. There are no slots until the first.
+    """
+
+    layers: tuple[R, ...]
+    slots: Longs | None = None
+
+    def __len__(self) -> int:
+        return len(self.layers[0]) if self.slots is None else len(self.slots)
+
+    @property
+    def width(self) -> int:
+        return self.layers[-1].width
+
+    def take(self, rows: Array) -> R:
+        """The given rows as they are now. Those beyond the last are empty."""
+        known = np.where(rows < len(self), rows, -1)
+        if self.slots is None:
+            return self.layers[0].take(known)
+        slots = np.where(known < 0, -1, self.slots[known])
+        parts = [
+            layer.take(np.where((slots >= start) & (slots < start + len(layer)), slots - start, -1))
+            for start, layer in zip(self._starts(), self.layers, strict=False)
+        ]
+        return side_by_side(parts)
+
+    def whole(self) -> R:
+        return self.layers[0] if self.slots is None else self.take(np.arange(len(self)))
+
+    def changed(self) -> Longs:
+        """The rows that are no longer the base's."""
+        slots = np.empty(0) if self.slots is None else self.slots
+        return np.flatnonzero(slots >= len(self.layers[0]))
+
+    def replaced(self, numbers: Array, rows: R, n_rows: int) -> "Layered[R]":
+        """At least `n_rows` rows, of which the numbered ones are now `rows`."""
+        slots = np.full(max(n_rows, len(self)), -1)
+        slots[: len(self)] = np.arange(len(self)) if self.slots is None else self.slots
+        slots[numbers] = self._starts()[-1] + np.arange(len(rows))
+        layers = (*self.layers, rows)
+        while len(layers) > 2 and 2 * len(layers[-1].values) + 1 >= len(layers[-2].values):
+            start = sum(map(len, layers[:-2]))
+            live = np.flatnonzero(slots >= start)
+            joined = cast(R, rows.stacked(layers[-2:])).take(slots[live] - start)
+            layers, slots[live] = (*layers[:-2], joined), start + np.arange(len(live))
+        return Layered(layers, slots)
+
+    def _starts(self) -> Longs:
+        return offsets(np.array([len(layer) for layer in self.layers]))
+
+    def is_sound(self) -> bool:
+        if self.slots is None:
+            return len(self.layers) == 1
+        return self.slots.ndim == 1 and all(layer.width <= self.width for layer in self.layers)

@@ -1,0 +1,144 @@
+"""The user space: a query's terms are the stored users who are most like it."""
+
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from coldrank.data.arrays import Doubles, Floats, Indices
+from coldrank.data.feedback import Feedback
+from coldrank.data.rows import Rows
+from coldrank.data.stored import Stored
+from coldrank.models.neighbours.events import Counted, RatingSums, compared, counted, grown
+from coldrank.models.neighbours.layers import Layered
+from coldrank.models.neighbours.scoring import TermSpace, gathered, product
+from coldrank.models.neighbours.similarity import Neighbours, Similarity, column_sizes
+from coldrank.models.neighbours.users import SimilarUsers
+from coldrank.models.neighbours.weightings import BinaryWeighting, Weighting
+from coldrank.retrieval.query import Queries
+from coldrank.retrieval.scorer import Update
+
+
+@dataclass(frozen=True)
+class UserComparison(Stored):
+    """How users are compared, and how their similarities and events are weighted."""
+
+    similarity: Similarity
+    k: int
+    events: Counted
+    feedback: Feedback
+    weighting: Weighting
+
+    def profiles(self, histories: Rows) -> Rows:
+        return counted(histories, compared(self.events, self.similarity), self.feedback)
+
+    def postings(self, histories: Rows) -> Rows:
+        is_flat = isinstance(self.weighting, BinaryWeighting) and self.events == "raw"
+        return counted(histories, "seen" if is_flat else self.events, self.feedback)
+
+
+@dataclass(frozen=True, eq=False)
+class UserSpace(TermSpace):
+    """Term v's postings are user v's events. As in the paper, only similarities are reweighted.
+
+    Users whom an update has touched are hidden in `trained`, and found in `recent` instead.
+    """
+
+    comparison: UserComparison
+    histories: Layered[Rows]
+    item_sizes: Doubles
+    trained: SimilarUsers
+    recent: SimilarUsers | None = None
+    recent_users: Indices | None = None
+
+    @staticmethod
+    def of(events: Rows, comparison: UserComparison) -> "UserSpace":
+        histories, postings = events.weighted(events.values), comparison.postings(events)
+        ratings = RatingSums.of(histories)
+        return UserSpace(
+            Layered((postings,)),
+            None,
+            ratings,
+            comparison,
+            Layered((histories,)),
+            column_sizes(postings),
+            SimilarUsers.of(comparison.profiles(histories), comparison.similarity, ratings),
+        )
+
+    def encode(self, queries: Queries) -> Rows:
+        profiles, k = self.comparison.profiles(queries), self.comparison.k
+        found = self.trained.nearest(profiles, k)
+        if self.recent is not None and self.recent_users is not None:
+            later = self.recent.nearest(profiles, k)
+            later = replace(later, indices=self.recent_users[later.indices])
+            found = Neighbours.best_of([found, later], k)
+        weights = self.comparison.weighting.of_query(found.values)
+        return Rows(found.indptr, found.indices, weights, len(self.postings))
+
+    def term(self, number: int) -> tuple[str, Any]:
+        return "user", number
+
+    def votes(self, queries: Queries) -> tuple[Floats, Floats]:
+        neighbours, ratings = gathered(self.encode(queries), self.histories)
+        rated = ratings.weighted(np.ones_like(ratings.values))
+        return product(neighbours, ratings), product(neighbours, rated)
+
+    def similar(self, liking: Queries) -> Floats:
+        """The cosine between items, as columns of the postings."""
+        scores = np.zeros((len(liking), self.postings.width), np.float32)
+        for row, item in zip(liking.owners, liking.indices, strict=True):
+            theirs = self.postings.take(self._holders(item))
+            own = np.bincount(theirs.owners, theirs.values * (theirs.indices == item))
+            dots = np.bincount(theirs.indices, theirs.values * own[theirs.owners], theirs.width)
+            norms = np.sqrt(self.item_sizes[item] * self.item_sizes)
+            np.divide(dots, norms, out=scores[row], where=norms > 0)
+        return scores
+
+    def updated(self, update: Update) -> "UserSpace":
+        comparison, users, n_items = self.comparison, update.users, update.n_items
+        n_users, after = int(users.max(initial=-1)) + 1, update.after.weighted(update.after.values)
+        histories = self.histories.replaced(users, after, n_users)
+        old, new = comparison.postings(update.before), comparison.postings(after)
+        ratings = self.ratings.updated(update.before, after)
+        sizes = grown(self.item_sizes, n_items) + column_sizes(new) - column_sizes(old)
+        changed, recent = histories.changed().astype(np.int32), None
+        if len(changed):
+            profiles = comparison.profiles(histories.take(changed))
+            recent = SimilarUsers.of(profiles, comparison.similarity, ratings)
+        return replace(
+            self,
+            postings=self.postings.replaced(users, new, n_users),
+            ratings=ratings,
+            histories=histories,
+            item_sizes=np.maximum(sizes, 0),
+            trained=self.trained.hiding(users[users < len(histories.layers[0])]),
+            recent=recent,
+            recent_users=changed,
+        )
+
+    def without(self, users: Indices) -> "UserSpace":
+        """Built anew from the others' events, so that no array keeps a trace."""
+        events = self.histories.whole()
+        return UserSpace.of(events.where(~np.isin(events.owners, users)), self.comparison)
+
+    def _holders(self, item: int) -> Indices:
+        """At least the users who have this item in their postings."""
+        postings = self.trained.candidates.postings
+        users = postings.row(item)[0] if item < len(postings) else np.empty(0, np.int32)
+        if self.recent is None or self.recent_users is None:
+            return users
+        return np.union1d(users, self.recent_users[self.recent.candidates.postings.row(item)[0]])
+
+    def is_sound(self) -> bool:
+        n_users, postings = len(self.postings), self.postings
+        if self.recent is not None:
+            users = self.recent_users
+            if users is None or users.shape != self.recent.fingerprints.shape:
+                return False
+            if users.dtype != np.int32 or not ((users >= 0) & (users < n_users)).all():
+                return False
+        return (
+            super().is_sound()
+            and len(self.trained.fingerprints) <= n_users == len(self.histories)
+            and self.item_sizes.shape == (postings.width,) == (self.histories.width,)
+        )
