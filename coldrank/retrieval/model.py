@@ -95,10 +95,10 @@ class Model(Stored, ABC):
     def __str__(self) -> str:
         """The model as the command line spells it, without the settings left at their default."""
         changed = [
-            f"{field.name}={_spelled(value)}"
+            f"{field.name}={spelled(value)}"
             for field in fields(self)
-            if _spelled(value := getattr(self, field.name))
-            != _spelled(
+            if spelled(value := getattr(self, field.name))
+            != spelled(
                 field.default if field.default_factory is MISSING else field.default_factory()
             )
         ]
@@ -111,9 +111,9 @@ def _setting_types(cls: type[Model]) -> dict[str, Any]:
     return {field.name: hints[field.name] for field in fields(cls)}
 
 
-def _spelled(value: Any) -> str:
+def spelled(value: Any) -> str:
     if isinstance(value, tuple):
-        return "+".join(map(_spelled, value))
+        return "+".join(map(spelled, value))
     if isinstance(value, float):
         return repr(value).removesuffix(".0")
     return str(value).lower() if isinstance(value, bool | None) else str(value)
