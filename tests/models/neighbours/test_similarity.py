@@ -1,0 +1,90 @@
+from typing import get_args
+
+import numpy as np
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from numpy.testing import assert_allclose, assert_array_equal
+from scipy.sparse import csr_array
+
+from coldrank.data.rows import Rows
+from coldrank.models.neighbours.layers import Layered
+from coldrank.models.neighbours.similarity import Measure, Similarity, nearest_columns
+from coldrank.models.neighbours.users import SimilarUsers
+from coldrank.retrieval.threads import Threads
+
+
+def rows_of(matrix):
+    return Rows.from_scipy(csr_array(np.nan_to_num(matrix)))
+
+
+def dense(rows):
+    return rows.to_scipy().toarray()
+
+
+def read_by(measure, stars):
+    is_on_sets = measure in ("jaccard", "conditional", "correlation")
+    return stars / stars if is_on_sets else stars
+
+
+@pytest.mark.parametrize("shrinkage", [0, 7])
+@pytest.mark.parametrize("measure", get_args(Measure))
+def test_both_axes_match_the_definitions(stars, pairwise, measure, shrinkage):
+    matrix, similarity = read_by(measure, stars), Similarity(measure, shrinkage, damping=0.3)
+    rows = rows_of(matrix)
+    items, users = nearest_columns(rows, similarity, 99), SimilarUsers.of(rows, similarity)
+    assert_allclose(dense(items), pairwise(matrix.T, measure, shrinkage, 0.3), atol=1e-5)
+    assert_allclose(
+        dense(users.nearest(rows, 99)), pairwise(matrix, measure, shrinkage, 0.3), atol=1e-5
+    )
+
+
+@given(
+    seed=st.integers(0, 999),
+    n_items=st.sampled_from([1, 2, 65, 300]),
+    skew=st.sampled_from([0.2, 2, 30]),
+    k=st.sampled_from([1, 3, 20, 500]),
+    largest=st.sampled_from([1, 4]),
+)
+def test_the_k_best_are_kept_and_ties_go_to_the_lower_index(seed, n_items, skew, k, largest):
+    """Long and short rows take different paths, and so do ones and other values."""
+    random = np.random.default_rng(seed)
+    present = random.random((120, n_items)) < random.random((120, 1)) ** skew
+    matrix = present * random.integers(1, largest + 1, present.shape)
+    counts = matrix.T @ matrix
+    np.fill_diagonal(counts, 0)
+    places = np.argsort(np.argsort(-counts, axis=1, kind="stable"), axis=1)
+    with Threads(2) as threads:
+        found = nearest_columns(rows_of(matrix), Similarity("conditional", row_power=0), k, threads)
+    assert found.is_sound()
+    assert_array_equal(dense(found), counts * (places < k))
+    assert_array_equal(found.overlaps, found.values)
+
+
+def test_a_rating_of_zero_counts_and_a_constant_row_correlates_with_nothing():
+    values = np.array([0, 1, 2, 0, 2, 4, 0.1, 0.1, 0.1], np.float32)
+    rows = Rows.from_lists([[0, 1, 2]] * 3, 3).weighted(values)
+    found = SimilarUsers.of(rows, Similarity("pearson", shrinkage=3)).nearest(rows, 5)
+    assert_allclose(dense(found), [[0, 0.5, 0], [0.5, 0, 0], [0, 0, 0]])
+
+
+def test_of_two_equal_users_one_remains_a_neighbour():
+    rows = Rows.from_lists([[0, 1], [0, 1], [1, 2]], 3)
+    found = SimilarUsers.of(rows, Similarity()).nearest(rows.block(0, 1), 5)
+    assert_allclose(dense(found), [[0, 1, 0.5]], rtol=1e-6)
+
+
+@given(seed=st.integers(0, 999))
+def test_layers_act_as_one_matrix_and_stay_few(seed):
+    random = np.random.default_rng(seed)
+    expected = random.integers(3, size=(10, 6)).astype(float)
+    base = rows_of(expected)
+    layered = Layered((base,))
+    for _ in range(20):
+        expected = np.pad(expected, ((0, random.integers(2)), (0, 0)))
+        numbers = random.permutation(len(expected))[: random.integers(5)]
+        expected[numbers] = random.integers(3, size=(len(numbers), 6))
+        layered = layered.replaced(numbers, rows_of(expected[numbers]), len(expected))
+        assert_array_equal(dense(layered.whole()), expected)
+    assert layered.layers[0] is base
+    assert len(layered.layers) <= 7
