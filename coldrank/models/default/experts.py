@@ -1,0 +1,186 @@
+"""Everything that the ranking experts learn from events, before any exponent is applied."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from coldrank.data.arrays import Floats, Indices, Longs, Mask
+from coldrank.data.histories import Histories, ItemCounts
+from coldrank.data.rows import Rows
+from coldrank.data.stored import Stored
+from coldrank.models.default.descriptions import Descriptions
+from coldrank.models.default.exponents import ITEM_KNOTS, item_positions
+from coldrank.models.default.groups import Crowd, Lookalikes, signed
+from coldrank.models.default.kernels import Postings, Tables
+from coldrank.models.default.trend import Trend
+from coldrank.models.linear.ridge import ease_weights
+from coldrank.models.neighbours.items import ItemComparison, ItemGraph
+from coldrank.models.neighbours.similarity import Similarity
+from coldrank.retrieval.scorer import Update
+from coldrank.retrieval.training import Training
+
+# What an item gets whoever asks. The second list counts as far as the query is of the present.
+GENERAL = ("offset", "popularity", "approval", "expected popularity", "description length")
+PRESENT = ("present offset", "present popularity", "short trend", "trend", "long trend", "youth")
+
+WALK = ItemComparison(Similarity("conditional", damping=0.3), k=200, user_power=0.7)
+WALK_POWER = 0.7
+# The only tables of quadratic size: two of 16 MB.
+HEAD_ITEMS = 2048
+RIDGE = 30
+MOST_ADDED_EVENTS = 500_000
+
+
+@dataclass(frozen=True, eq=False)
+class Experts(Stored):
+    """Of the crowds and the lookalikes, the first is from fitting and the second from updates.
+
+    `regressions` holds EASE's weights among the `head` items, on likes and then on all events.
+    """
+
+    counts: ItemCounts
+    trained_events: Longs
+    neighbours: Rows
+    crowds: tuple[Crowd, Crowd]
+    lookalikes: tuple[Lookalikes, Lookalikes]
+    head: Indices
+    regressions: Floats
+    descriptions: Descriptions | None
+    trend: Trend | None
+
+    @staticmethod
+    def fit(
+        training: Training,
+        users: Indices,
+        sample: Histories,
+        descriptions: Descriptions | None,
+        horizon: float | None,
+    ) -> "Experts":
+        """`sample` holds the histories of some `users`. Without a `horizon`, time is ignored."""
+        counts, nobody = training.counts, np.empty(0, np.int32)
+        [walks] = ItemGraph.of(training, WALK).neighbours.layers
+        crowd, no_events = Crowd.of(users, signed(sample), counts), signed(sample.take(nobody))
+        return Experts(
+            counts,
+            counts.events,
+            walks.weighted(walks.values**WALK_POWER),
+            (crowd, Crowd.of(nobody, no_events, counts)),
+            (Lookalikes.fit(training), Lookalikes.of(nobody, no_events, counts)),
+            *_regressions(training, sample),
+            descriptions,
+            None if horizon is None else Trend.fit(training, horizon),
+        )
+
+    @property
+    def n_items(self) -> int:
+        return len(self.counts.events)
+
+    def updated(self, update: Update, fresh: Mask) -> "Experts":
+        """`fresh` marks the events of `update.after` that were not there before."""
+        (crowd, added), (trained, revised) = self.crowds, self.lookalikes
+        return replace(
+            self,
+            counts=update.counts,
+            crowds=(crowd, added.joined(update, MOST_ADDED_EVENTS)),
+            lookalikes=(trained, revised.revised(trained, update, fresh)),
+            descriptions=Descriptions.updated(self.descriptions, update),
+            trend=None if self.trend is None else self.trend.updated(update.after.where(fresh)),
+        )
+
+    def without(self, users: Indices) -> "Experts":
+        return replace(self, crowds=(self.crowds[0].without(users), self.crowds[1].without(users)))
+
+    @cached_property
+    def general(self) -> Floats:
+        """The log-scores named in GENERAL, and then those in PRESENT where there are times."""
+        events, likes = self.counts.events, self.counts.likes
+        rate = (likes.sum() + 1) / (events.sum() + 1)
+        usual = np.log1p(np.dot(events, likes.astype(np.float64)) / max(events.sum(), 1))
+        appeal, terms = np.zeros((2, self.n_items))
+        for layer in self.lookalikes:
+            appeal[layer.items] = np.where(layer.appeal > 0, np.log1p(layer.appeal) - usual, 0)
+        if self.descriptions is not None:
+            terms = self.descriptions.log_lengths(self.n_items)
+        ones, popularity = np.ones(self.n_items), np.log1p(likes)
+        approval = np.log((likes / rate + 2) / (events + 2))
+        rows = [ones, popularity, approval, appeal, terms]
+        if self.trend is not None:
+            rows += [ones, popularity, *self.trend.features(self.counts)]
+        return np.array(rows, np.float32)
+
+    @cached_property
+    def tables(self) -> Tables:
+        n_items, events = self.n_items, self.counts.events
+        (crowd, added), (trained, revised), described = (
+            self.crowds,
+            self.lookalikes,
+            self.descriptions,
+        )
+        nothing = Rows.from_lists([], 0)
+        head_slots = np.full(n_items, -1, np.int32)
+        head_slots[self.head] = np.arange(len(self.head))
+        positions = item_positions(events)
+        expected = np.pad(self.trained_events, (0, n_items - len(self.trained_events)))
+        expected = expected * (events.sum() / max(expected.sum(), 1))
+        novelty = (1 - expected / np.maximum(events, 1)).clip(0) * (positions - 1).clip(0, 1)
+        return Tables(
+            _postings(self.neighbours, n_items),
+            _postings(crowd.log_ratios, 2 * n_items),
+            _postings(crowd.likes),
+            _postings(added.log_ratios, 2 * n_items),
+            _postings(added.likes),
+            _postings(trained.postings, n_items),
+            _postings(revised.postings, n_items),
+            revised.items,
+            _postings(nothing if described is None else described.vectors, n_items),
+            _postings(nothing if described is None else described.postings),
+            np.empty(0, np.float32) if described is None else described.term_weights,
+            self.head,
+            head_slots,
+            self.regressions,
+            ((self.counts.likes + 1) ** -0.5).astype(np.float32),
+            positions,
+            novelty.astype(np.float32),
+        )
+
+    @cached_property
+    def room(self) -> int:
+        """The most entries that the kernel keeps in one row of its work space."""
+        n_users = sum(len(crowd.users) for crowd in self.crowds)
+        return max(self.n_items, n_users, len(self.tables.term_weights), len(ITEM_KNOTS)) + 1
+
+    def is_sound(self) -> bool:
+        widths = [self.neighbours.width, len(self.trained_events), self.head.max(initial=0) + 1]
+        widths += [crowd.events.width for crowd in self.crowds]
+        widths += [layer.postings.width for layer in self.lookalikes]
+        widths += [] if self.descriptions is None else [len(self.descriptions.vectors)]
+        return (
+            max(widths) <= self.n_items
+            and self.head.min(initial=0) >= 0
+            and self.head.dtype == np.int32
+            and len(np.unique(self.head)) == len(self.head)
+            and self.regressions.shape[1:] == (len(self.head),) * 2
+            and (self.trend is None or len(self.trend.first_seen) == self.n_items)
+        )
+
+
+def _postings(rows: Rows, n_rows: int = 0) -> Postings:
+    """With empty rows added up to that many, for the items that came later."""
+    missing = n_rows - len(rows)
+    indptr = np.pad(rows.indptr, (0, missing), "edge") if missing > 0 else rows.indptr
+    return Postings(indptr, rows.indices, rows.values)
+
+
+def _regressions(training: Training, sample: Histories) -> tuple[Indices, Floats]:
+    events = np.bincount(sample.indices, minlength=sample.width)
+    head = np.argsort(-events, kind="stable")[:HEAD_ITEMS]
+    head = np.sort(head[events[head] > 1]).astype(np.int32)
+    verdicts = Rows.from_scipy(signed(sample).to_scipy()[:, head])
+    kinds = [verdicts.where(verdicts.values > 0)]
+    kinds += [verdicts.weighted(np.abs(verdicts.values))] if training.has_dislikes else []
+    tables = np.empty((len(kinds), len(head), len(head)), np.float32)
+    for table, rows in zip(tables, kinds, strict=True):
+        l2 = RIDGE * np.sqrt(1 + len(rows.values) / max(len(head), 1))
+        table[:] = ease_weights(rows, l2, training.threads)
+    return head, tables

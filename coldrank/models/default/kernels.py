@@ -1,0 +1,260 @@
+"""Scoring one history with every personal expert in a single call.
+
+Each expert in turn adds its evidence x for every item to one row, which `_multiply_in` then turns
+into the log-score log(1 + x / (FLOOR max x)), raises to its exponent and clears.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from coldrank.data.arrays import Floats, Indices, Longs
+from coldrank.models.default.exponents import USER_KNOTS
+from coldrank.models.default.groups import TEMPER_POWER, USER_TEMPER
+from coldrank.retrieval.compiled import kernel
+from coldrank.retrieval.sparse import add_postings
+
+PERSONAL = (
+    "user groups",
+    "second step",
+    "neighbours",
+    "latest events",
+    "regression on likes",
+    "regression on events",
+    "item groups",
+    "content",
+)
+GROUPS, SECOND_STEP, NEIGHBOURS, LATEST, ON_LIKES, ON_EVENTS, LOOKALIKES, CONTENT = range(8)
+
+FLOOR = 0.01
+# A regression's score is already on a log scale: it enters as LINEAR_RANGE x / (max x + WEAK).
+LINEAR_RANGE, WEAK = 3.0, 0.05
+LIKELIEST_GROUPS = 300
+SECOND_STEP_ITEMS = 100
+LARGEST_LOG_ODDS = 30.0
+BISECTIONS = 16
+
+
+class Postings(NamedTuple):
+    indptr: Longs
+    indices: Indices
+    values: Floats
+
+
+class Tables(NamedTuple):
+    """The experts' arrays. "Trained" holds what fitting saw, and "added" what updates brought."""
+
+    neighbours: Postings
+    trained_ratios: Postings
+    trained_likes: Postings
+    added_ratios: Postings
+    added_likes: Postings
+    trained_lookalikes: Postings
+    added_lookalikes: Postings
+    revised: Indices
+    item_terms: Postings
+    term_items: Postings
+    term_weights: Floats
+    head: Indices
+    head_slots: Indices
+    regressions: Floats
+    damping: Floats
+    positions: Floats
+    novelty: Floats
+
+
+@kernel
+def add_scores(
+    history: Postings,
+    tokens: Indices,
+    latest: Floats,
+    presence: Floats,
+    tables: Tables,
+    priors: Floats,
+    exponents: Floats,
+    floats: Floats,
+    chosen: Indices,
+    scores: Floats,
+    features: Floats,
+) -> None:
+    """`history` holds 1 for a like and 0 for a dislike. `floats`, all 0, and `chosen` are scratch.
+
+    `latest`, `presence`, `priors` and `features`, which gets each log-score, may be empty.
+    """
+    n_trained, n_added = len(tables.trained_likes[0]) - 1, len(tables.added_likes[0]) - 1
+    row, seeds = floats[0, : scores.shape[1]], floats[1, : scores.shape[1]]
+    middle, weights, powers, n_seeds = floats[2], floats[3], floats[4], 0
+    for query in range(len(scores)):
+        start, stop = history.indptr[query], history.indptr[query + 1]
+        items, likes, total = history.indices[start:stop], history.values[start:stop], scores[query]
+        knot = 0
+        while knot + 2 < len(USER_KNOTS) and stop - start >= USER_KNOTS[knot + 1]:
+            knot += 1
+        gap = USER_KNOTS[knot + 1] - USER_KNOTS[knot]
+        upper = min((stop - start - USER_KNOTS[knot]) / gap, 1.0)
+        for kind in range(len(priors) if len(presence) else min(len(priors), 1)):
+            counts = presence[query] if kind else 1.0
+            below, above = np.float32(counts * (1 - upper)), np.float32(counts * upper)
+            for item in range(len(total)):
+                total[item] += (
+                    below * priors[kind, knot, item] + above * priors[kind, knot + 1, item]
+                )
+        for expert in range(len(PERSONAL) if stop > start else 0):
+            # Every expert but the regressions is a weighted sum of some rows of postings.
+            terms, amounts, postings, visited = items, likes, tables.neighbours, 0
+            if expert == GROUPS:
+                temper = USER_TEMPER * float(stop - start) ** -TEMPER_POWER
+                for at in range(stop - start):
+                    weights[at] = temper
+                _add(tokens[start:stop], weights, tables.trained_ratios, middle)
+                _add(tokens[start:stop], weights, tables.added_ratios, middle[n_trained:])
+                n, cut = _strongest(
+                    middle[: n_trained + n_added], LIKELIEST_GROUPS, chosen, weights
+                )
+                n_old = 0
+                for at in range(n):
+                    weights[at] = np.exp(min(weights[at] - cut, LARGEST_LOG_ODDS)) - 1
+                    if chosen[at] < n_trained:
+                        n_old += 1
+                    else:
+                        chosen[at] -= n_trained
+                visited = _add(chosen[n_old:n], weights[n_old:], tables.added_likes, row)
+                terms, amounts, postings = chosen[:n_old], weights, tables.trained_likes
+            elif expert == SECOND_STEP:
+                terms, amounts = chosen[:n_seeds], weights
+            elif expert == LATEST:
+                terms, amounts = items[: len(latest)], latest[min(start, len(latest)) :]
+            elif expert == LOOKALIKES:
+                visited = _add(items, likes, tables.trained_lookalikes, row)
+                for item in tables.revised:
+                    row[item] = 0
+                postings = tables.added_lookalikes
+            elif expert == CONTENT:
+                n, n_terms = 0, len(tables.term_weights)
+                if n_terms:
+                    _add(items, likes, tables.item_terms, middle)
+                    n, _ = _strongest(middle[:n_terms], n_terms, chosen, weights)
+                for at in range(n):
+                    weights[at] *= tables.term_weights[chosen[at]]
+                terms, amounts, postings = chosen[:n], weights, tables.term_items
+            if expert in (ON_LIKES, ON_EVENTS):
+                visited = _regress(items, likes, expert - ON_LIKES, tables, middle, row)
+            else:
+                visited += _add(terms, amounts, postings, row)
+            if expert == GROUPS:
+                damping = tables.damping
+                for item in range(len(row)):
+                    seeds[item] = row[item] * damping[item]
+                for item in items:
+                    seeds[item] = 0
+                n_seeds, _ = _strongest(seeds, SECOND_STEP_ITEMS, chosen, weights)
+            if visited:
+                is_linear = expert in (ON_LIKES, ON_EVENTS)
+                logs = features[query, expert] if len(features) else seeds[:0]
+                for term in range(exponents.shape[2]):
+                    low, high = exponents[knot, expert, term], exponents[knot + 1, expert, term]
+                    powers[term] = low + upper * (high - low)
+                positions, novelty = tables.positions, tables.novelty
+                _multiply_in(row, items, is_linear, powers, positions, novelty, seeds, total, logs)
+
+
+@kernel
+def _add(terms: Indices, weights: Floats, postings: Postings, totals: Floats) -> int:
+    return add_postings(terms, weights, postings.indptr, postings.indices, postings.values, totals)
+
+
+@kernel(fastmath=True)
+def _regress(
+    items: Indices, likes: Floats, which: int, tables: Tables, sums: Floats, row: Floats
+) -> int:
+    """Predict the head of the catalogue from the likes (0) or the events (1) that fall in it."""
+    head, table, used = tables.head, tables.regressions, 0
+    for at in range(len(items) if which < len(table) else 0):
+        slot = tables.head_slots[items[at]]
+        if slot >= 0 and (which or likes[at]):
+            used += 1
+            for other in range(len(head)):
+                sums[other] += table[which, slot, other]
+    for other in range(len(head) if used else 0):
+        row[np.uint32(head[other])], sums[other] = sums[other], 0
+    return used
+
+
+@kernel(fastmath=True)
+def _largest(values: Floats) -> np.float32:
+    """The maximum, or 0. Positive floats order as their bits do, and integers vectorise."""
+    top = np.int32(0)
+    for at in range(len(values)):
+        top = max(top, np.float32(values[at]).view(np.int32))
+    return np.int32(top).view(np.float32)  # type: ignore[return-value]
+
+
+@kernel
+def _strongest(values: Floats, k: int, chosen: Indices, kept: Floats) -> tuple[int, np.float32]:
+    """Move the values above a cut that about k of them pass to `kept`, and clear all the values."""
+    cut, high = np.float32(0), _largest(values)
+    trial = cut
+    for _ in range(BISECTIONS):
+        passing = np.int32(0)
+        for at in range(len(values)):
+            passing = np.int32(passing + (values[at] > trial))
+        if passing >= k:
+            cut = trial
+        else:
+            high = trial
+        if high == 0 or k <= passing <= k + k // 16:
+            break
+        trial = (cut + high) * np.float32(0.5)
+    n = np.uint64(0)
+    for at in range(len(values)):
+        chosen[n] = at
+        n += np.uint64(values[at] > cut)
+    for at in range(n):
+        kept[at] = values[chosen[at]]
+    for at in range(len(values)):
+        values[at] = 0
+    return np.int64(n), cut  # type: ignore[return-value]
+
+
+@kernel(fastmath=True)
+def _multiply_in(
+    row: Floats,
+    seen: Indices,
+    is_linear: bool,
+    powers: Floats,
+    positions: Floats,
+    novelty: Floats,
+    spare: Floats,
+    scores: Floats,
+    logs: Floats,
+) -> None:
+    """`powers` is the exponent at item knot 0, its three rises from there, and that of novelty."""
+    zero, one = np.float32(0), np.float32(1)
+    # The maximum is over unseen items, so it does not matter whether a user was in the training.
+    for at in range(len(seen)):
+        spare[at], row[seen[at]] = row[seen[at]], zero
+    top = _largest(row)
+    for at in range(len(seen)):
+        row[seen[at]] = min(spare[at], top)
+    if is_linear:
+        scale = np.float32(LINEAR_RANGE / (top + WEAK))
+        for item in range(len(row)):
+            row[item] = max(row[item] * scale, np.float32(-LINEAR_RANGE))
+    else:
+        scale = np.float32(1 / (FLOOR * top + 1e-30))
+        for item in range(len(row)):
+            # A logarithm that vectorises, right to 1e-4: the float's exponent and a polynomial.
+            bits = np.float32(one + row[item] * scale).view(np.int32)
+            x = np.float32(np.int32(bits & 0x7FFFFF)) * np.float32(2.0**-23)
+            bend = np.float32(0.30365) + x * (np.float32(-0.16406) + x * np.float32(0.05566))
+            whole = np.float32(np.int32((bits >> 23) - 127))
+            row[item] = np.float32(np.log(2)) * (whole + x) + x * (one - x) * bend
+    for item in range(len(logs)):
+        logs[item] = row[item]
+    base, first, second, third, moved = powers[0], powers[1], powers[2], powers[3], powers[4]
+    for item in range(len(row)):
+        at_knot = positions[item]
+        power = base + first * min(at_knot, one) + second * min(max(at_knot - one, zero), one)
+        power += third * max(at_knot - one - one, zero) + moved * novelty[item]
+        scores[item] += power * row[item]
+        row[item] = zero

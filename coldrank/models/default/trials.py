@@ -1,0 +1,170 @@
+"""Learning the ranking's exponents from the lists that a rehearsal's users would be shown."""
+
+from collections.abc import Collection, Sequence
+from functools import partial
+from typing import NamedTuple
+
+import numpy as np
+
+from coldrank.data.arrays import Array, Doubles, Floats, Indices, Longs
+from coldrank.models.default.experts import GENERAL
+from coldrank.models.default.exponents import (
+    USER_KNOTS,
+    Shrinkage,
+    Slope,
+    by_item_knot,
+    minimised,
+    user_positions,
+)
+from coldrank.models.default.groups import WARM_FROM
+from coldrank.models.default.priors import RANKING_PRIOR
+from coldrank.models.default.product import FEATURES, N_PERSONAL, ExpertProduct
+from coldrank.models.default.rehearsal import EVENTS_OF_A_NEW_ITEM, Probes, Rehearsal
+from coldrank.retrieval.compiled import kernel
+from coldrank.retrieval.threads import Threads
+from coldrank.retrieval.topk import Selection, select
+
+# A list over the whole catalogue holds the best warm and cold items, and a few at random.
+WARM_PLACES, COLD_PLACES, RANDOM_PLACES = 96, 24, 8
+PLACES = WARM_PLACES + COLD_PLACES + RANDOM_PLACES
+# One in so many short histories also ranks the new items among themselves.
+NEW_ITEM_TURN = 3
+FEATURES_AT_ONCE = 2**21
+SHRINKAGE = Shrinkage(to_prior=2.0, across_users=4.0, across_items=4.0)
+STEPS = (0.8, 0.8, 0.8, 0.6, 0.4)
+DISCOUNTS = 1 / np.log2(np.arange(15) + 2.0)
+IDEAL_GAINS = np.cumsum(DISCOUNTS[:10])
+
+
+class Trials(NamedTuple):
+    """Lists of candidates. A place's grade is 1 if it was liked, 0 if not, and -1 if it is empty.
+
+    `worth` is 1 over the list's ideal DCG, and `features` is by list, place and feature.
+    """
+
+    knots: Longs
+    worth: Doubles
+    grades: Array
+    positions: Floats
+    features: Floats
+
+
+def tried(product: ExpertProduct, rehearsal: Rehearsal, threads: Threads) -> list[Trials]:
+    """The lists that a product, fitted on what a rehearsal left visible, makes for its users."""
+    step = int(np.clip(FEATURES_AT_ONCE // (N_PERSONAL * product.experts.n_items), 4, 128))
+    jobs = [
+        Probes(*(side.block(start, min(start + step, len(side))) for side in probes))
+        for probes in (rehearsal.strangers, rehearsal.later)
+        if probes is not None
+        for start in range(0, len(probes.known), step)
+    ]
+    events, kept = product.experts.counts.events, rehearsal.kept
+    everything = np.arange(len(kept), dtype=np.int32)
+    is_whole, is_warm = (kept < 0) & (everything > 0), events >= WARM_FROM
+    pools = is_whole & is_warm, is_whole & ~is_warm, kept == EVENTS_OF_A_NEW_ITEM, kept == 0
+    places = [np.where(pool, everything, np.int32(-1)) for pool in pools]
+    found = threads.map(lambda job: _lists(product, everything, places, *job), enumerate(jobs))
+    return [trials for block in found for trials in block]
+
+
+def _lists(
+    product: ExpertProduct, everything: Indices, pools: list[Indices], number: int, probes: Probes
+) -> list[Trials]:
+    known, likes = probes.known, probes.wanted.where(probes.wanted.liked)
+    scores, personal = product.personal_features(known)
+    grades = np.zeros(scores.shape, np.int8)
+    grades[likes.owners, likes.indices], grades[known.owners, known.indices] = 1, -1
+    knots, presence = (
+        user_positions(known.lengths).round().astype(np.int64),
+        product.presence(known),
+    )
+    rng = np.random.default_rng(number)
+
+    def best(rows: Array, pool: Indices, k: int) -> Indices:
+        return select(scores[rows], Selection(k, everything, pool, known.take(rows)))[0]
+
+    def trials(rows: Array, items: Indices, n_liked: Array) -> Trials:
+        graded = np.where(items >= 0, grades[rows[:, None], items], np.int8(-1))
+        useful = (graded > 0).any(axis=1)
+        rows, items = rows[useful], items[useful]
+        general = product.experts.general.T[items]
+        general[..., len(GENERAL) :] *= presence[rows, None, None]
+        features = np.concatenate([personal[rows[:, None], :, items], general], axis=2)
+        worth = 1 / IDEAL_GAINS[np.minimum(n_liked[rows], len(IDEAL_GAINS)) - 1]
+        positions = product.experts.tables.positions[items]
+        return Trials(knots[rows], worth, graded[useful], positions, features)
+
+    def liked_in(*some: Indices) -> Array:
+        is_in = np.any([pool[likes.indices] >= 0 for pool in some], axis=0)
+        return np.bincount(likes.owners[is_in], minlength=len(known))
+
+    warm, cold, *new_pools = pools
+    n_liked = liked_in(warm, cold)
+    rows = np.flatnonzero(n_liked)
+    drawn = rng.integers(len(everything), size=(len(rows), RANDOM_PLACES))
+    others = np.maximum(warm[drawn], cold[drawn])
+    items = np.hstack([best(rows, warm, WARM_PLACES), best(rows, cold, COLD_PLACES), others])
+    found = [trials(rows, items, n_liked)]
+    takes_turn = (rng.random(len(known)) * NEW_ITEM_TURN < 1) | ~np.isin(known.lengths, USER_KNOTS)
+    for pool in new_pools:
+        n_liked = liked_in(pool)
+        rows = np.flatnonzero(takes_turn & (n_liked > 0))
+        found += [trials(rows, best(rows, pool, PLACES), n_liked)] if len(rows) else []
+    return found
+
+
+def learned_exponents(found: Sequence[Trials], left_out: Collection[str] = ()) -> Floats:
+    """Minimise LambdaRank's loss (Burges 2010) for nDCG, drawn towards the prior exponents."""
+    prior = RANKING_PRIOR * np.isin(FEATURES, list(left_out), invert=True)[:, None]
+    exponents = prior.astype(np.float32)
+    if not found:
+        return exponents
+    trials = Trials(*map(np.concatenate, zip(*found, strict=True)))
+    varies = np.flatnonzero(trials.features.reshape(-1, trials.features.shape[2]).any(axis=0))
+    used = np.array([feature for feature in varies if FEATURES[feature] not in left_out], np.int64)
+    losses = []
+    for knot in range(len(USER_KNOTS)):
+        own = trials.knots == knot
+        design = by_item_knot(trials.features[own][..., used], trials.positions[own])
+        losses.append(partial(_ranking_slope, design, trials.grades[own], trials.worth[own]))
+    if len(used):
+        exponents[:, used] = minimised(losses, prior[:, used], SHRINKAGE, used < N_PERSONAL, STEPS)
+    return exponents
+
+
+def _ranking_slope(design: Floats, grades: Array, worth: Doubles, exponents: Floats) -> Slope:
+    flat = design.reshape(-1, len(exponents))
+    scores = np.where(grades >= 0, (flat @ exponents).reshape(grades.shape), np.float32(-np.inf))
+    odds = np.exp(np.maximum(scores - scores.max(axis=1, keepdims=True), -60))
+    pulls, stiffness = np.zeros((2, *grades.shape), np.float32)
+    _pair_forces(odds, np.argsort(-scores), grades, worth, pulls, stiffness)
+    # Each place is held against its list's mean, as if it were paired with all the others.
+    sums = (stiffness[:, None] @ design)[:, 0]
+    weighted = flat * np.sqrt(stiffness).reshape(-1, 1)
+    centring = (sums.T / (stiffness.sum(axis=1) + 1e-9)) @ sums
+    return Slope(pulls.ravel() @ flat, weighted.T @ weighted - centring)
+
+
+@kernel(fastmath=True)
+def _pair_forces(
+    odds: Floats, order: Longs, grades: Array, worth: Doubles, pulls: Floats, stiffness: Floats
+) -> None:
+    """The logistic loss's derivatives, over the pairs whose swap would change the top's DCG."""
+    top = len(DISCOUNTS)
+    for trial in range(len(odds)):
+        for rank in range(order.shape[1]):
+            liked = order[trial, rank]
+            if grades[trial, liked] > 0:
+                own = DISCOUNTS[rank] if rank < top else 0.0
+                for other_rank in range(order.shape[1] if rank < top else top):
+                    other = order[trial, other_rank]
+                    if grades[trial, other] == 0:
+                        theirs = DISCOUNTS[other_rank] if other_rank < top else 0.0
+                        wrong = odds[trial, other] / (odds[trial, other] + odds[trial, liked])
+                        force = abs(own - theirs) * worth[trial] * wrong
+                        pulls[trial, liked] -= force
+                        pulls[trial, other] += force
+                        # The floor keeps a step short where a pair is badly wrong.
+                        bend = force * max(1 - wrong, 0.25)
+                        stiffness[trial, liked] += bend
+                        stiffness[trial, other] += bend
