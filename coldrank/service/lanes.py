@@ -1,0 +1,29 @@
+"""Where a request's work runs, so that a slow one does not hold up the rest."""
+
+from collections.abc import Callable
+from typing import Literal, TypeAlias, TypeVar
+
+from anyio import CapacityLimiter, to_thread
+
+from coldrank.retrieval.threads import usable_cores
+
+T = TypeVar("T")
+
+# A brief request scores the items once. An involved one may do so many times.
+Lane: TypeAlias = Literal["brief", "involved", "large"]
+
+
+class Lanes:
+    """Each kind of request queues for threads of its own, and so never behind a slower kind.
+
+    The slower kinds get one thread each, as every busy thread competes for the GIL.
+    """
+
+    def __init__(self) -> None:
+        threads = {"brief": usable_cores(), "involved": 1, "large": 1}
+        self._limiters = {lane: CapacityLimiter(count) for lane, count in threads.items()}
+
+    async def run(self, work: Callable[[], T], lane: Lane, on_quick_model: bool) -> T:
+        if lane == "brief" and on_quick_model:
+            return work()  # Handing it to a thread would cost as much as doing it.
+        return await to_thread.run_sync(work, limiter=self._limiters[lane])

@@ -1,0 +1,92 @@
+"""The model that is serving, and its replacement when a new one is saved."""
+
+import logging
+import threading
+import timeit
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from time import thread_time
+
+from coldrank.retrieval.query import Query
+from coldrank.retrieval.ranker import Ranker
+from coldrank.retrieval.saving import current_version, load
+from coldrank.service.answers import explained
+
+POLL_SECONDS = 0.5
+# A damaged model is tried again, ever more rarely, as it may only be part-way through a copy.
+RETRY_SECONDS = 5.0
+QUICK_SECONDS = 0.005
+
+log = logging.getLogger("coldrank.service")
+
+
+@dataclass(frozen=True)
+class Serving:
+    """A warm ranker. It `is_quick` if even its busiest user's search is over in a moment."""
+
+    ranker: Ranker
+    version: str
+    is_quick: bool
+
+
+class LiveModel:
+    """A request reads `serving` once, so it sees one model whole even while that is replaced."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.serving = _prepared(path, current_version(path))
+        self.problem: str | None = None
+
+    def refresh(self) -> None:
+        """Serve the model on disk if it is new and works. Otherwise keep the old one."""
+        try:
+            version = current_version(self.path)
+            if version != self.serving.version:
+                self.serving = _prepared(self.path, version)
+                log.info("Now serving %r", self.serving.ranker)
+            self.problem = None
+        except Exception as error:  # Whatever is wrong with the new model, the old one still works.
+            if str(error) != self.problem:
+                log.warning("Keeping the old model: %s", error)
+            self.problem = str(error)
+
+    @contextmanager
+    def watching(self) -> Iterator[None]:
+        stopped = threading.Event()
+
+        def watch() -> None:
+            pause = POLL_SECONDS
+            while not stopped.wait(pause):
+                self.refresh()
+                pause = POLL_SECONDS if self.problem is None else min(2 * pause, RETRY_SECONDS)
+
+        threading.Thread(target=watch, name="coldrank-watch", daemon=True).start()
+        try:
+            yield
+        finally:
+            stopped.set()
+
+
+def _prepared(path: Path, version: str) -> Serving:
+    """Load a model and run every operation once, so that no request waits for a compiler."""
+    ranker = load(path)
+    known, offers = ranker.collection, ranker.model.offers
+    items = known.items.values[known.tie_order[:2]].tolist()
+    busiest = known.users.values.item(known.store.base.lengths.argmax())
+    newcomer = Query(history=dict(zip(items, (True, False), strict=False)))
+    for query in (Query(), newcomer, Query(busiest)):
+        ranker.search(query)
+        ranker.rerank(query, dict.fromkeys(items, 1.0))
+        if "probability" in offers:
+            ranker.probability(query, items)
+        if "ask" in offers:
+            ranker.ask(query, exclude=items[:1])
+    explained(ranker, newcomer, items[0])
+    if "personal" in offers:
+        ranker.similar(items[0])
+    if "explore" in offers:
+        ranker.search(newcomer, explore=0)
+    seconds = min(timeit.repeat(lambda: ranker.search(busiest), timer=thread_time, number=1))
+    return Serving(ranker, version, seconds < QUICK_SECONDS)

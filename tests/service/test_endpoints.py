@@ -1,0 +1,160 @@
+import pytest
+
+import coldrank as cr
+from coldrank.service import schema
+from coldrank.service.answers import explained
+
+HISTORY = {"i1": 5, "i2": False}
+QUERY = cr.Query(history=HISTORY)
+
+
+def pairs(response):
+    assert response.status_code == 200, response.text
+    return [(hit["item"], hit["score"]) for hit in response.json()["hits"]]
+
+
+@pytest.mark.parametrize(
+    ("body", "query", "basis"),
+    [
+        ({}, cr.Query(), "prior"),
+        ({"user": "u7"}, cr.Query("u7"), "user"),
+        ({"user": 404}, cr.Query(), "prior"),
+        ({"history": HISTORY}, QUERY, "history"),
+        ({"user": "u7", "history": ["i3", "unheard of"]}, cr.Query("u7", ["i3"]), "user"),
+    ],
+)
+def test_search_equals_the_library(client, ranker, body, query, basis):
+    response = client.post("/search", json=body)
+    assert pairs(response) == list(ranker.search(query))
+    assert response.json()["basis"] == basis
+    assert all(hit["title"] == f"Item {hit['item'][1:]}" for hit in response.json()["hits"])
+
+
+@pytest.mark.parametrize(
+    "options",
+    [
+        {"k": 0},
+        {"k": schema.MAX_K},
+        {"candidates": []},
+        {"candidates": ["i1", "i4", "i5"], "exclude": ["i4"], "include_seen": True},
+        {"where": {"city": "Leeds"}},
+        {"where": {"city": ["Leeds", "York"]}},
+        {"explore": 3},
+    ],
+)
+def test_search_options(client, ranker, options):
+    response = client.post("/search", json={"history": HISTORY, **options})
+    assert pairs(response) == list(ranker.search(QUERY, **options))
+
+
+def test_rerank_returns_unknown_hits_under_their_own_ids(client, ranker):
+    hits = [(2**63 - 1, 9.0), ("i5", 7.5), ("i9", 1)]
+    listed = [{"item": item, "score": score} for item, score in hits]
+    response = client.post("/rerank", json={"history": HISTORY, "hits": listed, "weight": 0.8})
+    assert pairs(response) == list(ranker.rerank(QUERY, hits, 0.8))
+
+
+def test_probability_similar_and_ask(client, ranker):
+    response = client.post("/probability", json={"user": "u1", "items": ["i5", "new"]})
+    assert response.json() == {"probabilities": ranker.probability("u1", ["i5", "new"]).tolist()}
+    response = client.post("/similar", json={"item": "i5", "k": 3})
+    assert pairs(response) == list(ranker.similar("i5", 3))
+    response = client.post("/ask", json={"history": HISTORY, "exclude": ["i3"]})
+    assert pairs(response) == list(ranker.ask(QUERY, exclude=["i3"]))
+
+
+def test_explain_adds_up(client):
+    found = client.post("/explain", json={"history": HISTORY, "item": "i5"}).json()
+    schema.Explanation.model_validate(found)
+    assert sum(part["value"] for part in found["parts"]) == pytest.approx(found["score"], abs=1e-3)
+
+
+def test_reasons_name_the_history_item_that_counts():
+    data = cr.Interactions.from_arrays([1, 1, 2, 2, 3, 3], [10, 20, 10, 20, 30, 40])
+    ranker = cr.model("item-cf", shrinkage=0).fit(data)
+    assert explained(ranker, cr.Query(history=["10", "30"]), 20)["reasons"] == ["you liked 10"]
+    assert explained(ranker, cr.Query(), 20)["reasons"] == ["a good choice in general"]
+
+
+@pytest.mark.parametrize(
+    ("path", "body", "message"),
+    [
+        ("/search", {"k": schema.MAX_K + 1}, "k: Input should be less than or equal to 1000"),
+        ("/search", {"k": -1}, "k: "),
+        ("/search", {"k": True}, "k: "),
+        ("/search", {"user": ["u1"]}, "user: Expected an id"),
+        ("/search", {"history": ["i1", None]}, "history.1: Expected an id"),
+        ("/search", {"history": {"i1": "five"}}, "history.i1: Expected a number"),
+        ("/search", {"history": "i1"}, "history: "),
+        ("/search", {"history": ["i1"] * (schema.MAX_HISTORY + 1)}, "at most 5000"),
+        ("/search", {"history": dict.fromkeys(range(schema.MAX_HISTORY + 1), 1)}, "at most 5000"),
+        ("/search", {"candidates": ["i1"] * (schema.MAX_ITEMS + 1)}, "at most 10000"),
+        ("/search", {"exlude": ["i1"]}, "exlude: "),
+        ("/search", {"where": {"town": "Leeds"}}, "no attribute 'town'"),
+        ("/search", [], "send a JSON object"),
+        ("/rerank", {"hits": [], "weight": 2}, "weight: "),
+        ("/similar", {}, "item: Field required"),
+    ],
+)
+def test_a_wrong_request_is_told_why(client, path, body, message):
+    response = client.post(path, json=body)
+    assert response.status_code == 422
+    assert message in response.json()["detail"]
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        b"",
+        b"{",
+        b"\xff\xfe\xfd",
+        b'{"history": {"i1": NaN}}',
+        b'{"history": {"i1": 1e999}}',
+        b'{"history": {"i1": 1' + b"0" * 400 + b"}}",
+        b'{"user": "\\ud800"}',
+        b'{"\\ud800": 1}',
+        b'{"where": {"\\ud800": 1}}',
+        b"[" * 100_000,
+    ],
+    ids=lambda text: repr(text[:30]),
+)
+def test_malformed_json_is_the_callers_fault(client, text):
+    response = client.post("/search", content=text, headers={"Content-Type": "application/json"})
+    assert response.status_code in (400, 422)
+    assert response.json()["detail"]
+
+
+@pytest.mark.parametrize("is_chunked", [False, True])
+def test_body_limit(client, is_chunked):
+    def post(size):
+        body = b"{}".ljust(size)
+        content = iter([body[:1000], body[1000:]]) if is_chunked else body
+        return client.post("/search", content=content, headers={"Content-Type": "application/json"})
+
+    assert post(schema.MAX_BODY_BYTES).status_code == 200
+    refused = post(schema.MAX_BODY_BYTES + 1)
+    assert refused.status_code == 413
+    assert ("content-length" in refused.request.headers) != is_chunked
+
+
+def test_what_a_model_cannot_do_names_the_way_out(folder, connect):
+    response = connect(folder).post("/ask", json={})
+    assert response.status_code == 422
+    assert "use 'coldrank'" in response.json()["detail"]
+
+
+def test_the_service_describes_itself(client):
+    assert client.get("/health").json() == {"status": "ok"}
+    about = schema.About.model_validate(client.get("/model").json())
+    assert about.summary["users"] == 200
+    assert "ask" in about.offers
+    described = client.get("/openapi.json").json()
+    assert {"/search", "/rerank", "/probability", "/similar", "/explain"} < set(described["paths"])
+    assert described["components"]["schemas"]["Search"]["properties"]["k"]["maximum"] == 1000
+
+
+def test_the_page_loads_nothing_from_elsewhere(client):
+    for path in ("/", "/page.js", "/page.css"):
+        response = client.get(path)
+        assert "default-src 'self'" in response.headers["Content-Security-Policy"]
+        assert "://" not in response.text
