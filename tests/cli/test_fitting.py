@@ -1,0 +1,65 @@
+from pathlib import Path
+
+import pytest
+
+import coldrank as cr
+from coldrank.retrieval.saving import current_version
+
+
+def test_fit_equals_the_library(run):
+    result = run("fit events.csv -m bm25:k1=0.7,neighbours=20 --liked-from 3 -o new/model")
+    assert "liked from 3" in result.stderr
+    data = cr.Interactions.read("events.csv", liked_from=3)
+    expected = cr.model("bm25", k1=0.7, neighbours=20).fit(data)
+    assert cr.load("new/model").search("u3") == expected.search("u3")
+
+
+@pytest.mark.parametrize("taken", ["events.csv", "."])
+def test_fit_replaces_nothing_but_a_model(run, taken):
+    before = Path("events.csv").read_bytes()
+    assert "not a coldrank model" in run(f"fit events.csv -m item-cf -o {taken}", 1).stderr
+    assert Path("events.csv").read_bytes() == before
+
+
+def test_update_adds_events_and_items(run):
+    Path("today.csv").write_text("user,item,rating\nnewcomer,i1,5\nnewcomer,fresh,4\n")
+    Path("new.csv").write_text("id,title\nfresh,Just in\n")
+    before = current_version("model")
+    run("update model today.csv --catalog new.csv -o copy")
+    assert current_version("model") == before
+    run("update model today.csv --catalog new.csv")
+    for ranker in map(cr.load, ("model", "copy")):
+        assert ranker.search("newcomer").basis == "user"
+        assert ranker.catalog.title("fresh") == "Just in"
+
+
+def test_update_erases_only_what_it_can_find(run):
+    assert "no user 'u7 '" in run("update model --erase-user u1 --erase-user 'u7 '", 1).stderr
+    assert "u1" in cr.load("model").users
+    run("update model --erase-user u1 --retire-item i1")
+    assert "u1" not in cr.load("model").users
+    assert "i1" not in cr.load("model").items
+
+
+def test_inspect_counts_how_cold_the_data_is(run, records):
+    Path("log.csv").write_text("user,item\na,i1\na,i2\na,x\nb,i1\nb,i1\n")
+    found = records("inspect log.csv --catalog items.csv")
+    assert (found["events"], found["kind"], found["repeats"]) == (4, "log", 1)
+    assert list(found["users_by_events"].values()) == [1, 1, 0, 0, 0]
+    assert list(found["items_by_events"].values()) == [2, 1, 0, 0, 0]
+    assert (found["catalog"]["without_events"], found["catalog"]["undescribed"]) == (98, 1)
+    assert "5,000 events, 200 users" in run("inspect events.csv").stdout
+
+
+def test_reading_options_reach_the_reader(records):
+    Path("odd.txt").write_text("Wer\tWas\tWie\na\tx\tguckt\na\ty\tkauft\nb\tx\tguckt\n")
+    flags = "--header --delimiter tab --user Wer --item 2 --event Wie --weights guckt=1,kauft=5"
+    found = records(f"inspect odd.txt {flags} --liked-from 5")
+    assert (found["events"], found["users"], found["likes"]) == (3, 2, 1)
+
+
+def test_a_readers_advice_is_spelled_as_flags(run):
+    Path("odd.csv").write_text("Wer,Was,Wann\na,x,heute\n")
+    advice = run("inspect odd.csv --header", 1).stderr
+    assert "--user" in advice
+    assert "user=" not in advice
