@@ -96,6 +96,11 @@ class Histories(Rows):
     def liked(self) -> Mask:
         return self.feedback.liked(self.values)
 
+    @property
+    def latest(self) -> float:
+        """The time of the newest event, or 0."""
+        return 0.0 if self.times is None else float(self.times.max(initial=0))
+
     def item_counts(self) -> ItemCounts:
         return ItemCounts(
             np.bincount(self.indices, minlength=self.width),

@@ -1,7 +1,7 @@
 """The users and items that a ranker knows, and how they change."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -26,7 +26,7 @@ class Collection(Stored):
     store: HistoryStore
     counts: ItemCounts
     catalog: Catalog | None
-    retired: Indices
+    retired: Indices = field(default_factory=lambda: np.array([BLANK], np.int32))
 
     @staticmethod
     def of(data: Interactions, catalog: Catalog | None) -> "Collection":
@@ -38,7 +38,6 @@ class Collection(Stored):
             HistoryStore.of(histories),
             histories.item_counts(),
             None if catalog is None else catalog.aligned(items),
-            np.array([BLANK], np.int32),
         )
 
     @property

@@ -4,6 +4,7 @@ import json
 import os
 import pkgutil
 import re
+import shutil
 from collections.abc import Callable
 from dataclasses import fields, is_dataclass
 from importlib import import_module
@@ -28,9 +29,9 @@ ARRAY_NAME = re.compile(r"\d+\.(npy|json)")
 SMALLEST_MAPPED = 4096
 
 
-def write_version(ranker: Ranker, folder: Path) -> str:
+def write_version(ranker: Ranker, folder: Path, staging: Path | None) -> str:
     """Write every file, and return the manifest's checksum."""
-    writer = _Writer(folder)
+    writer = _Writer(folder, staging)
     tree = writer.node(ranker)
     manifest = {
         "written_by": f"coldrank {__version__}",
@@ -61,8 +62,8 @@ def read_version(folder: Path, checksum: str) -> Ranker:
 
 
 class _Writer:
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
+    def __init__(self, folder: Path, staging: Path | None) -> None:
+        self.folder, self.staging = folder, staging
         self.models: set[str] = set()
         self.checksums: dict[str, str] = {}
         self._names: dict[int, str] = {}
@@ -95,6 +96,8 @@ class _Writer:
         if is_text:
             plain = [v if isinstance(v, str | int | float) else id_text(v) for v in array.tolist()]
             self.checksums[name] = _write_json(path, plain)
+        elif (staged := getattr(array, "filename", None)) and staged.parent == self.staging:
+            self.checksums[name] = _checksum(Path(shutil.move(staged, path)))
         else:
             self.checksums[name] = write_durably(path, lambda file: np.save(file, array))
         return name
@@ -169,9 +172,13 @@ def write_durably(path: Path, write: Callable[[IO[bytes]], object]) -> str:
     """Write a new file through to the disk, and return its checksum."""
     with path.open("xb") as file:
         write(file)
-        file.flush()
-        os.fsync(file.fileno())
+        sync_file(file)
     return _checksum(path)
+
+
+def sync_file(file: IO[bytes]) -> None:
+    file.flush()
+    os.fsync(file.fileno())
 
 
 def sync_folder(folder: Path) -> None:

@@ -20,8 +20,11 @@ LOCK = ".lock"
 VERSION_NAME = re.compile(r"version-[0-9a-f]{32}")
 
 
-def save(ranker: Ranker, path: str | PathLike[str]) -> None:
-    """Publish a ranker. Whatever interrupts this, the folder holds the old model or the new."""
+def save(ranker: Ranker, path: str | PathLike[str], *, staging: Path | None = None) -> None:
+    """Publish a ranker. Whatever interrupts this, the folder holds the old model or the new.
+
+    An array that is mapped from a file in `staging` is not written again: its file is moved.
+    """
     folder = Path(path)
     check_destination(folder)
     folder.mkdir(parents=True, exist_ok=True)
@@ -29,7 +32,7 @@ def save(ranker: Ranker, path: str | PathLike[str]) -> None:
         version = folder / f"version-{uuid.uuid4().hex}"
         try:
             version.mkdir()
-            checksum = write_version(ranker, version)
+            checksum = write_version(ranker, version, staging)
             pointer = {"format": FORMAT, "version": version.name, "checksum": checksum}
             write_durably(version / POINTER, lambda file: file.write(json.dumps(pointer).encode()))
             sync_folder(version)

@@ -23,10 +23,9 @@ class HistoryStore(Stored):
     latest: float
 
     @staticmethod
-    def of(base: Histories) -> "HistoryStore":
+    def of(base: Histories, latest: float | None = None) -> "HistoryStore":
         nobody = np.empty(0, np.int32)
-        latest = 0.0 if base.times is None else float(base.times.max(initial=0))
-        return HistoryStore(base, base.take(nobody), nobody, latest)
+        return HistoryStore(base, base.take(nobody), nobody, latest or base.latest)
 
     def queries(self, users: Indices) -> Queries:
         """These users' current histories. User -1 has none."""
@@ -57,9 +56,7 @@ class HistoryStore(Stored):
         """With new histories for these users."""
         changed, rows = np.unique(np.concatenate([users, self.changed]), return_index=True)
         delta = Histories.concatenated([histories, self.delta]).take(rows)
-        times = histories.times
-        latest = self.latest if times is None else float(times.max(initial=self.latest))
-        return HistoryStore(self.base, delta, changed, latest)
+        return HistoryStore(self.base, delta, changed, max(self.latest, histories.latest))
 
     def erased(self, users: Indices) -> "HistoryStore":
         """With no trace of these users' events, in the base or the delta."""
