@@ -34,7 +34,7 @@ def score(
 ) -> Measured:
     """`measure` on two files, which gives what `trec_eval -c` does."""
     answers, judged = read_run(run), read_qrels(qrels)
-    if answers and judged and answers.keys().isdisjoint(judged):
+    if answers.keys().isdisjoint(judged):
         raise DataError(
             f"{run} and {qrels} share no query: "
             f"one has ids such as {next(iter(answers))!r}, the other {next(iter(judged))!r}"
@@ -156,6 +156,8 @@ def _read(path: File, layout: tuple[str, ...], what: str) -> Values:
         if problem:
             raise DataError(f"{path}, line {number}: {problem}; the line is {line[:100]!r}")
         items[fields[2]] = value
+    if not found:
+        raise DataError(f"{path} is empty: expected lines of `{' '.join(layout)}`")
     return found
 
 
@@ -181,7 +183,8 @@ def _number(text: str) -> float:
 
 
 def _lines(path: File) -> Iterator[tuple[int, str]]:
-    text = Path(path).read_text(encoding="utf-8-sig")
-    for number, line in enumerate(text.split("\n"), 1):
+    from coldrank.data.reading.files import read_text
+
+    for number, line in enumerate(read_text(path).split("\n"), 1):
         if (stripped := line.strip()) and not stripped.startswith("#"):
             yield number, stripped

@@ -166,7 +166,9 @@ class _Test:
         for each in self.plan.predicting(what):
             if isinstance(each, EventMetric):
                 totals = np.bincount(self.events.owners, each.of_events(predicted, self.events))
-                outcome.sums[each.name] = Sums(totals.astype(float), self.events.lengths * 1.0)
+                outcome.sums[each.name] = Sums(
+                    totals.astype(float), self.events.lengths.astype(float)
+                )
 
     def _judge_rankings(self, outcome: Outcome) -> None:
         grades, pools = graded(self.events, self.plan.relevance), self._pools()

@@ -20,21 +20,36 @@ from coldrank.retrieval.settings import Seed
 from coldrank.retrieval.topk import Selection
 from coldrank.retrieval.training import Training
 
-N_FEATURES = 8
-COLD_SHARE = 0.1
+# Users and items are each classed by their events: none, 1 to 4, 5 to 14, and more.
+EVIDENCE_FROM = (1, 5, 15)
+N_LEVELS = len(EVIDENCE_FROM) + 1
+N_CLASSES = N_LEVELS**2
+
+COLD_SHARE = 0.15
 WARM_SHARE = 0.1
-KNOWN_WHEN_COLD = (0, 1, 2, 3, 5, 10, 20)
+KNOWN_WHEN_COLD = (0, 1, 2, 3, 4, 6, 10)
 MOST_USERS = 2_000
-RIDGE = 1.0
-NEWTON_STEPS = 25
+
+KNOTS = 20
+LEAST_CHANCE = 0.002
+FEWEST_EVENTS_A_KNOT = 100
+# A share of likes is half trusted once it rests on so many users, and as many items. Classes
+# differ less from one another than a class's ranges of scores do, so they need more.
+CLASS_PRIOR_WEIGHT = 15
+RANGE_PRIOR_WEIGHT = 3
 
 
 @dataclass(frozen=True, eq=False)
 class CalibratedScorer(Scorer):
-    """Ranks exactly as `inner` does. `events` counts each item's events."""
+    """Ranks exactly as `inner` does. `events` counts each item's events.
+
+    In class c, P(like) runs straight from one of `chances[c]` to the next, which it reaches at
+    the percentiles in `knots[c]`.
+    """
 
     inner: Scorer
-    weights: Doubles
+    knots: Doubles
+    chances: Doubles
     events: Longs
 
     @property
@@ -42,8 +57,13 @@ class CalibratedScorer(Scorer):
         return self.inner.n_items
 
     def probability(self, queries: Queries, rows: Indices, items: Indices) -> Floats:
-        features = _features(self.inner, self.events, queries, rows, items)
-        return _sigmoid((features * self.weights).sum(axis=1)).astype(np.float32)
+        places = _percentiles(self.inner, self.events, queries, rows, items)
+        classes = _classes(queries.lengths[rows], self.events[items])
+        found = np.empty(len(rows), np.float32)
+        for each in np.unique(classes):
+            pairs = classes == each
+            found[pairs] = np.interp(places[pairs], self.knots[each], self.chances[each])
+        return found
 
     def scores(self, queries: Queries) -> Floats:
         return self.inner.scores(queries)
@@ -90,15 +110,16 @@ class CalibratedScorer(Scorer):
         return self.inner.summary()
 
     def is_sound(self) -> bool:
-        return self.weights.shape == (N_FEATURES,) and self.events.shape == (self.n_items,)
+        curves_fit = self.knots.shape == self.chances.shape == (N_CLASSES, KNOTS)
+        return curves_fit and self.events.shape == (self.n_items,)
 
 
 @dataclass(frozen=True, kw_only=True)
 class Calibrated(Model):
-    """Platt scaling of `model`'s scores, standardised within each query.
+    """Isotonic regression of likes on the percentile of `model`'s score within its query.
 
-    The slope and the intercept vary with how much is known of the user and of the item. They are
-    learned from a second fit of `model`, on training data cut down to imitate cold starts.
+    A score means less the less is known, so each class of user and item has a curve of its own.
+    They are learned from a second fit of `model`, on training data cut to imitate cold starts.
     """
 
     name = "calibrated"
@@ -111,7 +132,7 @@ class Calibrated(Model):
 
     @property
     def offers(self) -> frozenset[Offer]:
-        return (self.model.offers | {"probability"}) - {"sharded"}
+        return frozenset[Offer]({*self.model.offers, "probability"}) - {"sharded"}
 
     def train(self, training: Training) -> Scorer:
         return self.around(self.model.train(training), training)
@@ -119,25 +140,28 @@ class Calibrated(Model):
     def around(self, fitted: Scorer, training: Training) -> Scorer:
         """Calibrate a scorer that `model` has already learned from this training data."""
         events, rng = training.histories, np.random.default_rng(self.seed)
-        likes = int(training.counts.likes.sum())
-        weights = np.zeros(N_FEATURES)
-        weights[0] = np.log((likes + 1) / (training.n_events - likes + 1))
+        usual = (training.counts.likes.sum() + 1) / (training.n_events + 2)
+        knots, chances = np.zeros((N_CLASSES, KNOTS)), np.full((N_CLASSES, KNOTS), usual)
         held = _held_out(events, rng)
         rest, tested = training.on(events.where(~held)), events.where(held)
         try:
             self.check_needs(rest)
         except ColdrankError:  # Too few events to spare any, so the share of likes is all we know.
-            return CalibratedScorer(fitted, weights, training.counts.events)
+            return CalibratedScorer(fitted, knots, chances, training.counts.events)
         users = np.sort(rng.permutation(np.flatnonzero(tested.lengths))[:MOST_USERS])
         tested = tested.take(users)
         queries = Queries.of(
             rest.histories.take(users), users.astype(np.int32), np.ones(len(users), bool)
         )
-        features = _features(
-            self.model.train(rest), rest.counts.events, queries, tested.owners, tested.indices
-        )
-        weights = _logistic_weights(features, tested.liked, weights)
-        return CalibratedScorer(fitted, weights, training.counts.events)
+        rows, items, liked, counts = tested.owners, tested.indices, tested.liked, rest.counts.events
+        places = _percentiles(self.model.train(rest), counts, queries, rows, items)
+        classes = _classes(queries.lengths[rows], counts[items])
+        for each in np.unique(classes):
+            pairs = np.flatnonzero(classes == each)
+            knots[each], chances[each] = _curve(
+                places[pairs], liked[pairs], rows[pairs], items[pairs], usual
+            )
+        return CalibratedScorer(fitted, knots, chances, training.counts.events)
 
 
 def _held_out(events: Histories, rng: np.random.Generator) -> Mask:
@@ -154,42 +178,57 @@ def _held_out(events: Histories, rng: np.random.Generator) -> Mask:
     return held
 
 
-def _features(
+def _classes(user_events: Longs, item_events: Longs) -> Longs:
+    users, items = np.digitize(user_events, EVIDENCE_FROM), np.digitize(item_events, EVIDENCE_FROM)
+    return np.asarray(users * N_LEVELS + items)
+
+
+def _percentiles(
     scorer: Scorer, events: Longs, queries: Queries, rows: Indices, items: Indices
 ) -> Doubles:
-    """Every product of the standard score, the user's coldness and the item's coldness."""
-    standard, with_events = np.empty(len(rows)), np.flatnonzero(events)
-    by_row = np.argsort(rows)
-    firsts = np.searchsorted(rows[by_row], np.arange(len(queries) + 1))
+    """Where each score stands among its query's scores for the items of the same class.
+
+    Unlike a score, this means the same for any length of history and in any fit of the model.
+    """
+    found, class_of = np.empty(len(rows)), np.digitize(events, EVIDENCE_FROM)
+    groups = rows.astype(np.int64) * N_LEVELS + class_of[items]
+    order = np.argsort(groups)
+    firsts = np.searchsorted(groups[order], np.arange(len(queries) * N_LEVELS + 1)).tolist()
+    members = [np.flatnonzero(class_of == level) for level in range(N_LEVELS)]
     for start, stop in scorer.blocks(len(queries)):
-        pairs = by_row[firsts[start] : firsts[stop]]
-        scores, at = scorer.scores(queries.block(start, stop)), rows[pairs] - start
-        usual = (scores.take(with_events, axis=1) if len(with_events) else scores).astype(float)
-        spread = usual.std(axis=1)
-        spread[spread == 0] = np.inf
-        standard[pairs] = (scores[at, items[pairs]] - usual.mean(axis=1)[at]) / spread[at]
-    columns = [np.ones(len(rows)), np.arcsinh(standard)]
-    for known in (queries.lengths[rows], events[items]):
-        coldness = 1 / np.sqrt(1.0 + known)
-        columns += [column * coldness for column in columns]
-    return np.stack(columns, axis=1)
+        for row, scores in enumerate(scorer.scores(queries.block(start, stop)), start):
+            for group, among in enumerate(members, row * N_LEVELS):
+                if firsts[group] < firsts[group + 1]:
+                    pairs = order[firsts[group] : firsts[group + 1]]
+                    rivals, own = np.sort(scores[among]), scores[items[pairs]]
+                    ranks = rivals.searchsorted(own) + rivals.searchsorted(own, "right")
+                    found[pairs] = ranks / (2 * len(rivals))
+    return found
 
 
-def _logistic_weights(features: Doubles, liked: Mask, prior: Doubles) -> Doubles:
-    """Logistic regression by Newton's method, shrunk towards `prior`."""
-    weights = prior
-    for _ in range(NEWTON_STEPS):
-        chances = _sigmoid(features @ weights)
-        gradient = features.T @ (chances - liked) + RIDGE * (weights - prior)
-        curvature = (features.T * (chances * (1 - chances))) @ features
-        step = np.linalg.solve(curvature + RIDGE * np.eye(len(prior)), gradient)
-        longest = np.abs(step).max()
-        # A full step can overshoot where nearly all events are likes, or nearly none.
-        weights = weights - step / max(1.0, longest)
-        if longest < 1e-8:
-            break
-    return weights
+def _effective_count(groups: Indices) -> float:
+    """Kish's: the number of groups if all are of one size, and fewer if some dominate."""
+    return float(len(groups) ** 2 / np.square(np.bincount(groups)).sum())
 
 
-def _sigmoid(log_odds: Doubles) -> Doubles:
-    return np.asarray(0.5 + 0.5 * np.tanh(log_odds / 2))
+def _curve(
+    scores: Doubles, liked: Mask, users: Indices, items: Indices, usual: float
+) -> tuple[Doubles, Doubles]:
+    """A rising curve through the shares of likes in ranges of the score that are equally full."""
+    from scipy.optimize import isotonic_regression
+
+    def shrunk(pairs: Mask, prior: float, weight: float) -> float:
+        # One item's events go together, as do one user's, so it is these that are counted.
+        distinct = min(_effective_count(users[pairs]), _effective_count(items[pairs]))
+        return float(prior + (liked[pairs].mean() - prior) * distinct / (distinct + weight))
+
+    n_ranges = min(KNOTS, 1 + len(scores) // FEWEST_EVENTS_A_KNOT)
+    range_of = np.digitize(scores, np.quantile(scores, np.arange(1, n_ranges) / n_ranges))
+    ranges = [range_of == each for each in np.unique(range_of)]
+    overall = float(liked.mean())
+    shift = shrunk(np.ones(len(scores), bool), usual, CLASS_PRIOR_WEIGHT) - overall
+    shares = [shrunk(pairs, overall, RANGE_PRIOR_WEIGHT) + shift for pairs in ranges]
+    rising = isotonic_regression(shares, weights=[pairs.sum() for pairs in ranges]).x
+    rising = rising.clip(LEAST_CHANCE, 1 - LEAST_CHANCE)
+    knots, padding = [np.median(scores[pairs]) for pairs in ranges], (0, KNOTS - len(ranges))
+    return np.pad(knots, padding, "edge"), np.pad(rising, padding, "edge")
