@@ -7,14 +7,12 @@ Memory is the peak of what a process holds privately; mapped files are the kerne
 
 import argparse
 import logging
-import multiprocessing
 import os
 import re
 import tempfile
 import threading
 import time
 from collections import Counter
-from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -25,6 +23,7 @@ from distributed import Client, LocalCluster
 import coldrank as cr
 from coldrank import cluster
 from coldrank.data.generate import generated
+from eval.width import in_new_process
 
 FILES = 16
 
@@ -84,11 +83,6 @@ def measure(folder, name, n_workers):
             lambda: cluster.fit(name, folder / "large", folder / "model"), [os.getpid(), *workers]
         )
     return seconds, max(map(peaks.get, workers)), peaks[os.getpid()], *rounds.typical()
-
-
-def in_new_process(function, *arguments):
-    with ProcessPoolExecutor(1, multiprocessing.get_context("spawn")) as pool:
-        return pool.submit(function, *arguments).result()
 
 
 def main():

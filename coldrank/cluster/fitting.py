@@ -92,7 +92,8 @@ def _written_histories(client: Any, data: Spread, folder: Path) -> Histories:
     places = data.shards, data.first_users[:-1], data.first_events[:-1]
     client.gather(client.map(_write_part, *places, folder=folder, headers=headers))
     arrays = {name: np.load(folder / f"{name}.npy", mmap_mode="c") for name in layout}
-    return Histories(**{"times": None, **arrays}, width=len(data.items), feedback=data.feedback)
+    rows = arrays["indptr"], arrays["indices"], arrays["values"], len(data.items)
+    return Histories(*rows, data.feedback, arrays.get("times"))
 
 
 def _write_part(
