@@ -217,7 +217,7 @@ def _nearest(
     found = Candidates.of(ratios, Similarity("conditional", row_power=0)).nearest(
         asked, k, skip=np.where(own < known.width, own, -1).astype(np.int32), threads=threads
     )
-    return found.renumbered(groups.first + np.arange(known.width), len(counts.events))
+    return replace(found, indices=found.indices + np.int32(groups.first), width=len(counts.events))
 
 
 def _best_of_both(k: int, first: Neighbours, second: Neighbours) -> Neighbours:
