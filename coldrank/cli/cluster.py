@@ -2,9 +2,16 @@
 
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import Any
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 from coldrank.cli.command import option
+from coldrank.cli.reading import Reader, given, respelled
+
+if TYPE_CHECKING:
+    from coldrank.evaluation.comparison import Executor
+    from coldrank.retrieval.model import Model
+    from coldrank.retrieval.ranker import Ranker
 
 scheduler_option = option(
     "--scheduler", metavar="ADDRESS", help="Run on the Dask cluster there, as in tcp://host:8786."
@@ -12,5 +19,26 @@ scheduler_option = option(
 
 
 @contextmanager
-def executor_at(scheduler: str | None) -> Iterator[Any]:
-    yield None
+def executor_at(scheduler: str | None) -> Iterator["Executor | None"]:
+    if scheduler is None:
+        yield None
+        return
+    from coldrank import cluster
+
+    with cluster.connect(scheduler) as client:
+        yield cluster.Executor(client)
+
+
+def fit_at(scheduler: str, model: "Model", events: str, path: Path, reader: Reader) -> "Ranker":
+    from coldrank import cluster
+
+    catalog, options = reader.catalog(), reader.event_options
+    with cluster.connect(scheduler) as client, respelled(options, "--"):
+        return cluster.fit(model, events, path, catalog=catalog, client=client, **given(options))
+
+
+def rank_all_at(scheduler: str, path: Path, output: Path, filters: dict[str, Any]) -> int:
+    from coldrank import cluster
+
+    with cluster.connect(scheduler) as client:
+        return cluster.rank_all(path, output, client=client, **filters)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 import click
 
-from coldrank.cli.cluster import scheduler_option
+from coldrank.cli.cluster import fit_at, scheduler_option
 from coldrank.cli.command import INPUT, MODEL, command, model_argument, option, threads_option
 from coldrank.cli.output import json_option, print_json
 from coldrank.cli.reading import Reader, reader_options
@@ -23,7 +23,7 @@ if TYPE_CHECKING:
     coldrank fit orders.csv --catalog products.csv --weights view=1,buy=5 -o shop.model
     coldrank fit ratings.dat --model bm25:k1=1.2,neighbours=100 -o bm25.model
 """)
-@click.argument("file", type=INPUT)
+@click.argument("file", type=click.Path())
 @option(
     "-o",
     "--output",
@@ -46,7 +46,7 @@ if TYPE_CHECKING:
 @json_option
 @reader_options
 def fit(
-    file: Path,
+    file: str,
     path: Path,
     model: str,
     threads: int | None,
@@ -54,14 +54,21 @@ def fit(
     as_json: bool,
     reader: Reader,
 ) -> None:
-    """Fit a model on a file of events, and save it."""
+    """Fit a model on a file of events, and save it.
+
+    With --scheduler, FILE is Parquet, in a folder or at a URL that the workers can read, and
+    they must all see the output folder too.
+    """
     from coldrank.retrieval.saving import check_destination
 
     started, chosen = time.monotonic(), registry.model(model)
     check_destination(path)
-    data, catalog = reader.shown(file)
-    ranker = chosen.fit(data, catalog=catalog, threads=threads)
-    ranker.save(path)
+    if scheduler:
+        ranker = fit_at(scheduler, chosen, file, path, reader)
+    else:
+        data, catalog = reader.shown(Path(file))
+        ranker = chosen.fit(data, catalog=catalog, threads=threads)
+        ranker.save(path)
     _announce(ranker, path, as_json, started)
 
 

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from coldrank.cli.cluster import scheduler_option
+from coldrank.cli.cluster import rank_all_at, scheduler_option
 from coldrank.cli.command import bundle, command, model_argument, option, threads_option
 from coldrank.cli.output import Columns, Output, output_options
 
@@ -81,8 +81,8 @@ def recommend(
     """
     if everyone and (user is not None or likes or dislikes or explain):
         raise click.UsageError("--all does not go with --user, --like, --dislike or --explain")
-    if scheduler and not everyone:
-        raise click.UsageError("--scheduler needs --all")
+    if scheduler and not (everyone and output.form == "parquet"):
+        raise click.UsageError("--scheduler needs --all and -o NAME.parquet, a new folder of parts")
     if both := set(likes) & set(dislikes):
         raise click.UsageError(f"{min(both)!r} cannot be both liked and disliked")
 
@@ -90,8 +90,12 @@ def recommend(
     from coldrank.retrieval.query import Query
     from coldrank.retrieval.saving import load
 
-    ranker = load(path)
     filters["include_seen"] = include_seen
+    if scheduler and output.path:
+        n_users = rank_all_at(scheduler, path, output.path, filters)
+        terminal.note(f"Wrote the rankings of {n_users:,} users to {output.path}")
+        return
+    ranker = load(path)
     if everyone:
         output.stream(_for_everyone(ranker, filters, threads))
         return
@@ -154,4 +158,4 @@ def _for_everyone(
     for start in tracked(starts, "Ranking everyone", len(starts)):
         run = ranker.batch_search(users[start : start + size], **filters, threads=threads)
         columns = run.columns()
-        yield {name: columns[name].tolist() for name in ("user", "rank", "item", "score")}
+        yield {name: columns[name].tolist() for name in ("user", "item", "rank", "score")}

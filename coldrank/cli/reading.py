@@ -37,23 +37,23 @@ class Reader:
             options = of_catalog if name.startswith("catalog_") else of_events
             value = (list(value) or None) if isinstance(value, tuple) else value
             options[name.removeprefix("catalog_")] = value
-        if catalog is None and (stray := _given(of_catalog)):
+        if catalog is None and (stray := given(of_catalog)):
             raise click.UsageError(f"--catalog-{next(iter(stray))} needs --catalog FILE")
         return Reader(of_events, of_catalog, catalog)
 
     def events(self, path: Path) -> "Interactions":
         from coldrank.data.interactions import Interactions
 
-        with _respelled(self.event_options, "--"):
-            return Interactions.read(path, **_given(self.event_options))
+        with respelled(self.event_options, "--"):
+            return Interactions.read(path, **given(self.event_options))
 
     def catalog(self) -> "Catalog | None":
         from coldrank.data.catalog import Catalog
 
         if self.catalog_path is None:
             return None
-        with _respelled(self.catalog_options, "--catalog-"):
-            return Catalog.read(self.catalog_path, **_given(self.catalog_options))
+        with respelled(self.catalog_options, "--catalog-"):
+            return Catalog.read(self.catalog_path, **given(self.catalog_options))
 
     def shown(self, path: Path) -> tuple["Interactions", "Catalog | None"]:
         """The events and the catalogue, with a note of what was inferred about each."""
@@ -66,12 +66,12 @@ class Reader:
         return data, catalog
 
 
-def _given(options: dict[str, Any]) -> dict[str, Any]:
+def given(options: dict[str, Any]) -> dict[str, Any]:
     return {name: value for name, value in options.items() if value is not None}
 
 
 @contextmanager
-def _respelled(options: dict[str, Any], prefix: str) -> Iterator[None]:
+def respelled(options: dict[str, Any], prefix: str) -> Iterator[None]:
     """Where an error's advice names a keyword, name the flag."""
 
     def flag(found: re.Match[str]) -> str:
@@ -99,10 +99,6 @@ def _numbers_by_name(text: str) -> dict[str, float | None]:
     raise ValueError(f"write NAME=NUMBER,NAME=NUMBER, not {text!r}")
 
 
-def _delimiter(text: str) -> str:
-    return {"tab": "\t", "\\t": "\t", "space": " "}.get(text, text)
-
-
 def _file_options(prefix: str, section: str) -> list[Decorator]:
     add = partial(option, section=section)
     return [
@@ -112,8 +108,9 @@ def _file_options(prefix: str, section: str) -> list[Decorator]:
             default=None,
             help="Whether a row names the columns.",
         ),
-        add(f"--{prefix}delimiter", type=_delimiter, metavar="MARK", help="Such as ';' or 'tab'."),
-        add(f"--{prefix}sheet", metavar="NAME", help="A workbook's sheet, or an archive's file."),
+        add(f"--{prefix}delimiter", metavar="MARK", help="Such as ';' or 'tab'."),
+        add(f"--{prefix}sheet", metavar="NAME", help="The sheet of a workbook."),
+        add(f"--{prefix}member", metavar="NAME", help="The file within a zip archive."),
         add(f"--{prefix}encoding", metavar="NAME", help="Such as utf-16 or cp1251."),
     ]
 
@@ -154,6 +151,12 @@ reader_options = bundle(
     ),
     _of_events("--decimal", type=click.Choice(".,"), metavar="MARK", help="'.' or ','."),
     _of_events("--day-first/--no-day-first", default=None, help="Whether 01/02 is in February."),
+    _of_events(
+        "--skip-unusable",
+        is_flag=True,
+        default=None,
+        help="Leave out, and count, rows with an empty cell or no positive count.",
+    ),
     *_file_options("", EVENTS),
     _of_catalog("--catalog-id", help="The item's id."),
     _of_catalog("--catalog-title", help="Its title."),

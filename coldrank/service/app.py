@@ -7,19 +7,16 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from fastapi import APIRouter, FastAPI, Request, Response
-from fastapi.exceptions import RequestValidationError
-from starlette.middleware.body_limit import RequestBodyLimitMiddleware
+from fastapi import APIRouter, FastAPI, Response
 
 from coldrank import __version__
-from coldrank.errors import ColdrankError
 from coldrank.retrieval.ranker import Ranker
 from coldrank.service import schema
 from coldrank.service.access import Access
 from coldrank.service.answers import explained, titled
-from coldrank.service.encoding import to_json
 from coldrank.service.lanes import Lane, Lanes
 from coldrank.service.live import LiveModel
+from coldrank.service.routing import BodyRoute, json_response
 
 PAGE_FILES = {
     "/": ("index.html", "text/html"),
@@ -46,27 +43,27 @@ def create_app(path: str | PathLike[str], token: str | None = None) -> FastAPI:
         title="coldrank",
         version=__version__,
         lifespan=lifespan,
+        max_body_size=schema.MAX_BODY_BYTES,
         docs_url=None,  # Both viewers would load their scripts from a CDN.
         redoc_url=None,
         responses={422: {"model": schema.Problem, "description": "The request is wrong."}},
-        exception_handlers={RequestValidationError: _invalid, ColdrankError: _refused},
     )
-    _add_questions(app.router, live)
-    _add_status(app.router, live)
+    app.include_router(_questions(live))
+    app.include_router(_status(live))
     for route, (name, media_type) in PAGE_FILES.items():
         content = (files(__package__) / "page" / name).read_bytes()
         app.add_route(route, Response(content, 200, PAGE_HEADERS, media_type), ["GET"])  # type: ignore[arg-type]
-    app.add_middleware(RequestBodyLimitMiddleware, max_body_size=schema.MAX_BODY_BYTES)
     app.add_middleware(Access, token=token, public=PUBLIC_PATHS)
     return app
 
 
-def _add_questions(router: APIRouter, live: LiveModel) -> None:
-    lanes = Lanes()
+def _questions(live: LiveModel) -> APIRouter:
+    router, lanes = APIRouter(route_class=BodyRoute), Lanes()
 
     async def answer(body: schema.Body, lane: Lane, work: Callable[[Ranker], Any]) -> Response:
         serving, lane = live.serving, lane if body.is_small else "large"
-        return await lanes.run(lambda: _json(work(serving.ranker)), lane, serving.is_quick)
+        is_quick = serving.is_quick(getattr(body, "user", None), getattr(body, "history", None))
+        return await lanes.run(lambda: json_response(work(serving.ranker)), lane, is_quick)
 
     @router.post("/search", response_model=schema.Hits)
     async def search(body: schema.Search) -> Response:
@@ -122,18 +119,22 @@ def _add_questions(router: APIRouter, live: LiveModel) -> None:
             lambda ranker: titled(ranker, ranker.ask(body.query, body.k, **body.filters)),
         )
 
+    return router
 
-def _add_status(router: APIRouter, live: LiveModel) -> None:
+
+def _status(live: LiveModel) -> APIRouter:
+    router = APIRouter()
+
     @router.get("/health", response_model=schema.Health)
     async def health() -> Response:
         """Answers whenever a model is serving. It needs no token."""
-        return _json({"status": "ok" if live.problem is None else "stale"})
+        return json_response({"status": "ok" if live.problem is None else "stale"})
 
     @router.get("/model", response_model=schema.About)
     def model() -> Response:
         """The model that is serving, and what it can do."""
         serving = live.serving
-        return _json(
+        return json_response(
             {
                 "version": serving.version,
                 "offers": sorted(serving.ranker.model.offers),
@@ -142,21 +143,4 @@ def _add_status(router: APIRouter, live: LiveModel) -> None:
             }
         )
 
-
-def _json(content: Any, status: int = 200) -> Response:
-    return Response(to_json(content), status, media_type="application/json")
-
-
-async def _refused(_: Request, error: ColdrankError) -> Response:
-    return _json({"detail": str(error)}, 422)
-
-
-async def _invalid(_: Request, error: RequestValidationError) -> Response:
-    """The first fault only, and never the input, which may be a megabyte long."""
-    fault = error.errors()[0]
-    field = ".".join(str(step) for step in fault["loc"][1:] if step not in schema.BRANCH_TAGS)
-    if fault["type"] == "json_invalid" or not field:
-        detail = "send a JSON object, with the header 'Content-Type: application/json'"
-    else:
-        detail = f"{field[:100]}: {fault['msg']}"
-    return _json({"detail": detail}, 422)
+    return router

@@ -23,7 +23,7 @@ class Lanes:
         threads = {"brief": usable_cores(), "involved": 1, "large": 1}
         self._limiters = {lane: CapacityLimiter(count) for lane, count in threads.items()}
 
-    async def run(self, work: Callable[[], T], lane: Lane, on_quick_model: bool) -> T:
-        if lane == "brief" and on_quick_model:
+    async def run(self, work: Callable[[], T], lane: Lane, is_quick: bool) -> T:
+        if lane == "brief" and is_quick:
             return work()  # Handing it to a thread would cost as much as doing it.
         return await to_thread.run_sync(work, limiter=self._limiters[lane])

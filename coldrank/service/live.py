@@ -3,12 +3,13 @@
 import logging
 import threading
 import timeit
-from collections.abc import Iterator
+from collections.abc import Iterator, Sized
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from time import thread_time
 
+from coldrank.data.ids import Id
 from coldrank.retrieval.query import Query
 from coldrank.retrieval.ranker import Ranker
 from coldrank.retrieval.saving import current_version, load
@@ -24,11 +25,17 @@ log = logging.getLogger("coldrank.service")
 
 @dataclass(frozen=True)
 class Serving:
-    """A warm ranker. It `is_quick` if even its busiest user's search is over in a moment."""
+    """A warm ranker, which searches for up to `quick_events` events within `QUICK_SECONDS`."""
 
     ranker: Ranker
     version: str
-    is_quick: bool
+    quick_events: float
+
+    def is_quick(self, user: Id | None, history: Sized | None) -> bool:
+        known, events = self.ranker.collection, len(history or ())
+        if user is not None and 0 <= (row := known.users.find(user)) < len(known.store.base):
+            events += known.store.base.indptr.item(row + 1) - known.store.base.indptr.item(row)
+        return events <= self.quick_events
 
 
 class LiveModel:
@@ -88,5 +95,10 @@ def _prepared(path: Path, version: str) -> Serving:
         ranker.similar(items[0])
     if "explore" in offers:
         ranker.search(newcomer, explore=0)
-    seconds = min(timeit.repeat(lambda: ranker.search(busiest), timer=thread_time, number=1))
-    return Serving(ranker, version, seconds < QUICK_SECONDS)
+    least, most = (_seconds(ranker, query) for query in (newcomer, Query(busiest)))
+    seconds_an_event = max(most - least, 1e-9) / max(known.store.base.lengths.max(), 1)
+    return Serving(ranker, version, (QUICK_SECONDS - least) / seconds_an_event)
+
+
+def _seconds(ranker: Ranker, query: Query) -> float:
+    return min(timeit.repeat(lambda: ranker.search(query), timer=thread_time, repeat=3, number=1))

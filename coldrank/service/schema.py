@@ -30,9 +30,7 @@ def _one_of(expected: str, *choices: CoreSchema) -> GetPydanticSchema:
     return GetPydanticSchema(lambda *_: schema)
 
 
-# With any constraint, pydantic also refuses lone surrogates, which no response could carry.
-_TEXT = str_schema(strict=True, max_length=MAX_BODY_BYTES)
-_WHOLE, _TRUTH = int_schema(strict=True), bool_schema(strict=True)
+_TEXT, _WHOLE, _TRUTH = str_schema(strict=True), int_schema(strict=True), bool_schema(strict=True)
 _FINITE = float_schema(strict=True, allow_inf_nan=False)
 
 Id: TypeAlias = Annotated[str | int, _one_of("an id: a string or a whole number", _TEXT, _WHOLE)]
@@ -66,16 +64,9 @@ class Body(BaseModel):
     @property
     def is_small(self) -> bool:
         """Whether it names, and asks for, few enough items to be answered in a moment."""
-        return _size(list(vars(self).values())) + getattr(self, "k", 0) <= SMALL_REQUEST
-
-
-def _size(value: Any) -> int:
-    """How many values there are at any depth, counted until there are too many."""
-    if not isinstance(value, list | dict):
-        return 1
-    if len(value) > SMALL_REQUEST:
-        return len(value)
-    return sum(map(_size, value.values() if isinstance(value, dict) else value))
+        values = [*vars(self).values(), *(getattr(self, "where", None) or {}).values()]
+        named = sum(len(each) for each in values if isinstance(each, list | dict))
+        return named + getattr(self, "k", 0) <= SMALL_REQUEST
 
 
 class ForSomeone(Body):

@@ -1,8 +1,11 @@
+from dataclasses import fields
 from pathlib import Path
 
 import pytest
 
 import coldrank as cr
+from coldrank.cli import main
+from coldrank.data.reading.options import CatalogOptions, EventOptions
 from coldrank.retrieval.saving import current_version
 
 
@@ -56,6 +59,14 @@ def test_reading_options_reach_the_reader(records):
     flags = "--header --delimiter tab --user Wer --item 2 --event Wie --weights guckt=1,kauft=5"
     found = records(f"inspect odd.txt {flags} --liked-from 5")
     assert (found["events"], found["users"], found["likes"]) == (3, 2, 1)
+
+
+@pytest.mark.parametrize("name", ["inspect", "evaluate", "tune", "fit", "update"])
+def test_every_option_of_the_readers_has_a_flag(name):
+    flags = {param.name for param in main.commands[name].params}
+    assert {field.name for field in fields(EventOptions)} <= flags
+    of_catalog = {f"catalog_{field.name}" for field in fields(CatalogOptions)}
+    assert of_catalog - flags == {"catalog_decimal", "catalog_day_first"}  # It has no numbers.
 
 
 def test_a_readers_advice_is_spelled_as_flags(run):

@@ -91,7 +91,7 @@ def test_reasons_name_the_history_item_that_counts():
         ("/search", {"candidates": ["i1"] * (schema.MAX_ITEMS + 1)}, "at most 10000"),
         ("/search", {"exlude": ["i1"]}, "exlude: "),
         ("/search", {"where": {"town": "Leeds"}}, "no attribute 'town'"),
-        ("/search", [], "send a JSON object"),
+        ("/search", [], "the body: Input should be an object"),
         ("/rerank", {"hits": [], "weight": 2}, "weight: "),
         ("/similar", {}, "item: Field required"),
     ],
@@ -120,8 +120,13 @@ def test_a_wrong_request_is_told_why(client, path, body, message):
 )
 def test_malformed_json_is_the_callers_fault(client, text):
     response = client.post("/search", content=text, headers={"Content-Type": "application/json"})
-    assert response.status_code in (400, 422)
+    assert response.status_code == 422
     assert response.json()["detail"]
+
+
+def test_what_another_sites_form_can_send_is_refused(client):
+    response = client.post("/search", content=b"{}", headers={"Content-Type": "text/plain"})
+    assert "Content-Type: application/json" in response.json()["detail"]
 
 
 @pytest.mark.parametrize("is_chunked", [False, True])

@@ -69,17 +69,17 @@ def test_a_damaged_model_leaves_the_old_one_serving(folder, connect, plain_ranke
         assert best(client) == second
 
 
-@pytest.mark.parametrize("on_quick_model", [False, True])
-def test_heavy_requests_do_not_hold_up_a_light_one(on_quick_model):
+@pytest.mark.parametrize("is_quick", [False, True])
+def test_heavy_requests_do_not_hold_up_a_light_one(is_quick):
     release, slow = threading.Event(), ["involved", "large"] * 30
 
     async def race():
         lanes = Lanes()
         heavy = asyncio.gather(
-            *(lanes.run(lambda: release.wait(60), lane, on_quick_model) for lane in slow)
+            *(lanes.run(lambda: release.wait(60), lane, is_quick) for lane in slow)
         )
         await asyncio.sleep(0)
-        await lanes.run(release.set, "brief", on_quick_model)
+        await lanes.run(release.set, "brief", is_quick)
         return await heavy
 
     assert all(asyncio.run(race()))
@@ -90,3 +90,11 @@ def test_any_long_list_makes_a_request_heavy():
     assert schema.Search(user="u1", history=many[:50], exclude=many[:50]).is_small
     for large in ({"history": many}, {"candidates": many}, {"where": {"tags": many}}, {"k": 1000}):
         assert not schema.Search(**large).is_small
+
+
+def test_a_stored_history_counts_towards_the_work(plain_ranker):
+    stored = 100 - len(plain_ranker.search("u1", 100))
+    serving = live.Serving(plain_ranker, "", quick_events=stored + 1)
+    assert serving.is_quick("u1", ["i1"])
+    assert not serving.is_quick("u1", ["i1", "i2"])
+    assert serving.is_quick("a stranger", ["i1", "i2"])
