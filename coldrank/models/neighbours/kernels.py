@@ -17,6 +17,8 @@ SCALED, JACCARD, CORRELATION = 0, 1, 2
 # Scanning a candidate costs about this share of keeping track of a posting.
 SCAN_COST = 0.4
 NIBBLE_MAX = 15
+# Packed rows hold a multiple of this many candidates, so that loops end on a whole vector.
+PACKED_STEP = 256
 # A variance this small beside the sum of squares is rounding error.
 FLAT = 1e-10
 
@@ -31,6 +33,7 @@ class Packed(NamedTuple):
     """Long postings of ones at four bits a candidate, so that one instruction adds 64 of them.
 
     Feature f has row `row_of[f]`, or -1. Byte b holds candidate b and, above it, b + row length.
+    The last row is all zeros.
     """
 
     row_of: Indices
@@ -59,7 +62,7 @@ class Scratch(NamedTuple):
 
     @staticmethod
     def of(n_candidates: int) -> "Scratch":
-        size = n_candidates + 1
+        size = n_candidates + NIBBLE_MAX
         touched, places = np.empty((2, size), np.int32)
         overlaps, scores = np.empty((2, size), np.float32)
         keys = np.empty((3, size), np.int64)
@@ -96,7 +99,7 @@ def nearest_by_overlap(
     """For similarities that follow from the dot product. `totals` and `counters` start at 0."""
     indptr, members, values = postings
     touched, overlaps, scores = scratch.touched, scratch.overlaps, scratch.scores
-    width = len(formula.scales)
+    width, waiting = len(formula.scales), scratch.places
     for row in range(len(skip)):
         first, last = np.uint64(rows.indptr[row]), np.uint64(rows.indptr[row + 1])
         visits = 0
@@ -114,20 +117,19 @@ def nearest_by_overlap(
                     n += np.uint64(total == 0)
                     totals[member] = total + (weight if all_ones else weight * values[entry])
             elif len(packed.row_of) and packed.row_of[feature] >= 0:
-                source = np.uint32(packed.row_of[feature])
-                for byte in range(len(counters)):
-                    counters[byte] += packed.nibbles[source, byte]
+                waiting[pending] = packed.row_of[feature]
                 pending += 1
-                if pending % NIBBLE_MAX == 0:
-                    _unpack(counters, totals)
+                if pending == NIBBLE_MAX:
+                    _add_packed(packed.nibbles, waiting, pending, counters, totals)
+                    pending = 0
             elif all_ones:
                 for entry in range(start, stop):
                     totals[np.uint32(members[entry])] += weight
             else:
                 for entry in range(start, stop):
                     totals[np.uint32(members[entry])] += weight * values[entry]
-        if pending % NIBBLE_MAX:
-            _unpack(counters, totals)
+        if pending:
+            _add_packed(packed.nibbles, waiting, pending, counters, totals)
         if skip[row] >= 0:
             totals[skip[row]] = 0
         if is_dense:
@@ -146,8 +148,16 @@ def nearest_by_overlap(
 
 
 @kernel
-def _unpack(counters: Array, totals: Floats) -> None:
-    half = np.uint64(len(counters))
+def _add_packed(nibbles: Array, rows: Indices, n: int, counters: Array, totals: Floats) -> None:
+    """Add up to 15 packed rows. Reading five side by side hides the wait for memory."""
+    half, zeros = np.uint64(len(counters)), len(nibbles) - 1
+    for at in range(n, NIBBLE_MAX):
+        rows[at] = zeros
+    for at in range(0, n, 5):
+        a, b, c = nibbles[rows[at]], nibbles[rows[at + 1]], nibbles[rows[at + 2]]
+        d, e = nibbles[rows[at + 3]], nibbles[rows[at + 4]]
+        for byte in range(half):
+            counters[byte] += a[byte] + b[byte] + c[byte] + d[byte] + e[byte]
     for byte in range(half):
         totals[byte] += np.float32(np.int32(counters[byte] & NIBBLE_MAX))
     for byte in range(half):

@@ -1,8 +1,10 @@
 """Scoring in a space of terms: plain dot products, matched-term norms and ratings."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
+from itertools import pairwise
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -20,6 +22,8 @@ from coldrank.retrieval.sparse import SparseIndex
 from coldrank.retrieval.topk import Selection
 
 Norm: TypeAlias = Literal["n00", "n01-l1", "n01-l2", "n10-l1", "n10-l2", "n11-l1", "n11-l2"]
+
+RATINGS_AT_ONCE = 2**21
 
 
 @dataclass(frozen=True, eq=False)
@@ -171,6 +175,11 @@ class WeightedMeans(Scorer):
     @property
     def n_items(self) -> int:
         return self.space.postings.width
+
+    def blocks(self, n_queries: int) -> Iterator[tuple[int, int]]:
+        """Large ones, since each gathers the postings of its terms."""
+        size = max(FEWEST_QUERIES_AT_ONCE, RATINGS_AT_ONCE // self.n_items)
+        return pairwise([*range(0, n_queries, size), n_queries])
 
     def scores(self, queries: Queries) -> Floats:
         sums, weights = self.space.votes(queries)

@@ -1,7 +1,7 @@
 """Similarities between sparse rows, and each row's nearest candidates under one."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 from itertools import pairwise
 from typing import Any, Literal, TypeAlias
@@ -12,7 +12,7 @@ from coldrank.data.arrays import Array, Floats, Indices
 from coldrank.data.rows import Rows
 from coldrank.data.stored import Stored
 from coldrank.models.neighbours import kernels
-from coldrank.models.neighbours.kernels import Formula, Packed, Scratch, Sparse
+from coldrank.models.neighbours.kernels import PACKED_STEP, Formula, Packed, Scratch, Sparse
 from coldrank.models.neighbours.layers import side_by_side
 from coldrank.retrieval.progress import tracked
 from coldrank.retrieval.threads import Threads
@@ -163,18 +163,20 @@ class Candidates(Stored):
                 *given, is_pearson, formula, skip, k, moments, scratch, *room
             )
         else:
-            sums = np.zeros(width + 1, np.float32), np.zeros(packed.nibbles.shape[1], np.uint8)
+            totals = np.zeros(width + PACKED_STEP, np.float32)
+            counters = np.zeros(packed.nibbles.shape[1], np.uint8)
             kernels.nearest_by_overlap(
-                *given, all_ones, packed, formula, skip, k, *sums, scratch, *room
+                *given, all_ones, packed, formula, skip, k, totals, counters, scratch, *room
             )
         return _filled(*room, width)
 
     @cached_property
     def _packed(self) -> Packed:
         width = self.postings.width
-        is_long = self.postings.lengths > PACKED_SHARE * width
+        is_long = self.postings.lengths > PACKED_SHARE * max(width, PACKED_STEP)
         row_of = np.where(is_long, np.cumsum(is_long) - 1, -1).astype(np.int32)
-        packed = Packed(row_of, np.zeros((is_long.sum(), (width + 1) // 2), np.uint8))
+        shape = is_long.sum() + 1, (width + -width % PACKED_STEP) // 2
+        packed = Packed(row_of, np.zeros(shape, np.uint8))
         kernels.pack(_arrays(self.postings), packed)
         return packed
 

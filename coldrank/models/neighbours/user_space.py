@@ -66,14 +66,14 @@ class UserSpace(TermSpace):
         )
 
     def encode(self, queries: Queries) -> Rows:
-        profiles, k = self.comparison.profiles(queries), self.comparison.k
+        profiles = self.comparison.profiles(queries)
+        k, n_users = self.comparison.k, len(self.postings)
         found = self.trained.nearest(profiles, k)
         if self.recent is not None and self.recent_users is not None:
-            later = self.recent.nearest(profiles, k)
-            later = replace(later, indices=self.recent_users[later.indices])
+            later = self.recent.nearest(profiles, k).renumbered(self.recent_users, n_users)
             found = Neighbours.best_of([found, later], k)
         weights = self.comparison.weighting.of_query(found.values)
-        return Rows(found.indptr, found.indices, weights, len(self.postings))
+        return Rows(found.indptr, found.indices, weights, n_users)
 
     def term(self, number: int) -> tuple[str, Any]:
         return "user", number

@@ -1,0 +1,31 @@
+"""RP3beta on LightGCN's Gowalla split, tuned on a part of the training file alone."""
+
+from coldrank.evaluation import compare, splits, tune
+from eval import datasets
+from eval.lecture.tables import beside, parser, print_table
+
+# Anelli et al. (2023).
+PUBLISHED = {"recall@20": 0.1829, "nDCG@20": 0.1520}
+GRID = {"alpha": [0.4, 0.6, 0.8], "beta": [0, 0.1, 0.2, 0.3, 0.4], "neighbours": [300, 1000]}
+
+
+def main():
+    arguments = parser(__doc__)
+    arguments.add_argument("--threads", type=int)
+    given = arguments.parse_args()
+    split = splits.ready_made(*datasets.gowalla(given.folder))
+    tuned = tune("rp3beta", GRID, split, "recall@20", threads=given.threads)
+    values = [[label, f"{value:.4f}"] for label, value in tuned.values.items()]
+    print_table("Validation", ["settings", "recall@20"], values)
+
+    models = {f"tuned: {next(iter(tuned.values))}": tuned.model, "default settings": "rp3beta"}
+    report = compare(models, split, list(PUBLISHED), threads=given.threads)
+    rows = [
+        [label, *(beside(report.value(label, name), PUBLISHED[name], 4) for name in PUBLISHED)]
+        for label in models
+    ]
+    print_table("Test, with the published figures in brackets", ["rp3beta", *PUBLISHED], rows)
+
+
+if __name__ == "__main__":
+    main()
