@@ -5,7 +5,7 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from coldrank.data.arrays import Array, Doubles, Floats
+from coldrank.data.arrays import Array, Floats
 from coldrank.data.feedback import Feedback
 from coldrank.data.rows import Rows
 from coldrank.data.stored import Stored
@@ -42,7 +42,7 @@ def grown(values: Array, n_items: int) -> Array:
 class RatingSums(Stored):
     """The sum and the number of each item's ratings."""
 
-    sums: Doubles
+    sums: Array
     counts: Array
 
     @staticmethod

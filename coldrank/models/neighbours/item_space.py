@@ -73,7 +73,7 @@ class ItemSpace(TermSpace):
     def similar(self, liking: Queries) -> Floats:
         """The neighbours. Conditional probability is not mutual, so it gives way to the cosine."""
         neighbours, sizes = self.graph.neighbours.take(liking.indices), self.graph.sizes
-        likeness = neighbours.values
+        likeness: Array = neighbours.values
         if self.graph.comparison.similarity.measure == "conditional":
             products = sizes[liking.indices[neighbours.owners]] * sizes[neighbours.indices]
             likeness = neighbours.overlaps / np.sqrt(np.maximum(products, 1))

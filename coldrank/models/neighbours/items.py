@@ -133,7 +133,8 @@ class ItemGraph(Stored):
         return candidates.nearest(rows, self.comparison.k, skip=items, sizes=self.sizes[items])
 
     def is_sound(self) -> bool:
-        return self.sizes.shape == (len(self.neighbours),) == (self.neighbours.width,)
+        is_square = self.sizes.shape == (len(self.neighbours),) == (self.neighbours.width,)
+        return is_square and min(self.comparison.k, self.comparison.longest) >= 1
 
 
 def _dealt(rows: Rows, lengths: Array, longest: int) -> Rows:

@@ -5,12 +5,14 @@ when users are. Memory follows the number of candidates, never the number of pai
 indices spare the check for a negative one.
 """
 
-from typing import NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from coldrank.data.arrays import Array, Doubles, Floats, Indices, Longs
 from coldrank.retrieval.compiled import kernel
+
+Whole: TypeAlias = int | np.int64
 
 SCALED, JACCARD, CORRELATION = 0, 1, 2
 
@@ -166,7 +168,7 @@ def _add_packed(nibbles: Array, rows: Indices, n: int, counters: Array, totals: 
 
 
 @kernel
-def _similarities(formula: Formula, row: int, overlaps: Floats, scores: Floats, n: int) -> None:
+def _similarities(formula: Formula, row: int, overlaps: Floats, scores: Floats, n: Whole) -> None:
     """Replace the candidates' scales in `scores` by their similarities, with 0 for none."""
     own, shrinkage = formula.row_scales[row], np.float32(formula.shrinkage)
     everyone, zero = np.float32(formula.n_features), np.float32(0)
@@ -244,7 +246,7 @@ def best_of_rows(
 
 @kernel
 def _keep_best(
-    scratch: Scratch, n: int, k: int, row: int, found: Sparse, found_overlaps: Floats
+    scratch: Scratch, n: Whole, k: int, row: int, found: Sparse, found_overlaps: Floats
 ) -> None:
     """Append the k highest positive scores to `found`; of equal ones, the lowest candidates.
 
@@ -280,7 +282,7 @@ def _keep_best(
 
 
 @kernel
-def _kth_largest(keys: Longs, n: int, k: int) -> int:
+def _kth_largest(keys: Longs, n: Whole, k: Whole) -> int:
     """Quickselect on the first n of `keys[0]`, with `keys[1]` as the other side."""
     side = np.uint64(0)
     while True:

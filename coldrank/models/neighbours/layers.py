@@ -77,4 +77,5 @@ class Layered(Stored, Generic[R]):
     def is_sound(self) -> bool:
         if self.slots is None:
             return len(self.layers) == 1
-        return self.slots.ndim == 1 and all(layer.width <= self.width for layer in self.layers)
+        is_nested = all(layer.width <= self.width for layer in self.layers)
+        return is_nested and self.slots.ndim == 1 and self.slots.dtype == np.int64

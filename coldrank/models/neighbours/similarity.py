@@ -1,7 +1,7 @@
 """Similarities between sparse rows, and each row's nearest candidates under one."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
 from typing import Any, Literal, TypeAlias
@@ -129,7 +129,9 @@ class Candidates(Stored):
         """
         if rows.width > len(self.postings):
             raise ValueError(f"rows over {rows.width} features for {len(self.postings)} postings")
-        k = min(k, self.postings.width)
+        if k < 1:
+            raise ValueError(f"k must be at least 1, not {k}")
+        k = min(k, max(self.postings.width, 1))
         skipped = np.full(len(rows), -1, np.int32) if skip is None else skip
         if sizes is None:
             sizes = np.bincount(rows.owners, np.square(rows.values, dtype=np.float64), len(rows))

@@ -86,7 +86,7 @@ class Weighting(Stored):
 @dataclass(frozen=True)
 class BinaryWeighting(Weighting):
     def of_query(self, frequencies: Floats) -> Floats:
-        return (frequencies != 0).astype(np.float32)
+        return np.asarray(frequencies != 0, np.float32)
 
     def of_matches(self, matches: Matches) -> Array:
         return np.ones_like(matches.postings.values)
