@@ -33,6 +33,7 @@ class ScenarioSummary:
     repeats: int
     users: int
     events: int
+    same_candidates: bool
 
     @staticmethod
     def of(key: str, repeats: Sequence[Scenario]) -> "ScenarioSummary":
@@ -44,6 +45,7 @@ class ScenarioSummary:
             len(repeats),
             len(np.unique(np.concatenate([each.test.users.keys for each in repeats]))),
             sum(len(each.test) for each in repeats),
+            len(np.unique(first.pool_of)) < 2,
         )
 
 

@@ -20,14 +20,14 @@ from coldrank.retrieval.settings import Seed
 from coldrank.retrieval.topk import Selection
 from coldrank.retrieval.training import Training
 
-# Users and items are each classed by their events: none, 1 to 4, 5 to 14, and more.
-EVIDENCE_FROM = (1, 5, 15)
+# Users and items are each classed by their events: none, 1, 2 to 5, 6 to 19, and more.
+EVIDENCE_FROM = (1, 2, 6, 20)
 N_LEVELS = len(EVIDENCE_FROM) + 1
 N_CLASSES = N_LEVELS**2
 
 COLD_SHARE = 0.15
 WARM_SHARE = 0.1
-KNOWN_WHEN_COLD = (0, 1, 2, 3, 4, 6, 10)
+KNOWN_WHEN_COLD = (0, 1, 1, 3, 4, 5, 10, 15)
 MOST_USERS = 2_000
 
 KNOTS = 20
@@ -186,7 +186,7 @@ def _classes(user_events: Longs, item_events: Longs) -> Longs:
 def _percentiles(
     scorer: Scorer, events: Longs, queries: Queries, rows: Indices, items: Indices
 ) -> Doubles:
-    """Where each score stands among its query's scores for the items of the same class.
+    """The share of the items of its own class that each item outscores for its query.
 
     Unlike a score, this means the same for any length of history and in any fit of the model.
     """
@@ -200,9 +200,8 @@ def _percentiles(
             for group, among in enumerate(members, row * N_LEVELS):
                 if firsts[group] < firsts[group + 1]:
                     pairs = order[firsts[group] : firsts[group + 1]]
-                    rivals, own = np.sort(scores[among]), scores[items[pairs]]
-                    ranks = rivals.searchsorted(own) + rivals.searchsorted(own, "right")
-                    found[pairs] = ranks / (2 * len(rivals))
+                    beaten = np.sort(scores[among]).searchsorted(scores[items[pairs]])
+                    found[pairs] = beaten / len(among)
     return found
 
 

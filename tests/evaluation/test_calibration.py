@@ -14,7 +14,7 @@ def test_calibration_leaves_the_ranking_alone():
 
 def test_probabilities_are_calibrated_and_beat_the_share_of_likes():
     data = generated(100_000, 3000, 1000)
-    cold = splits.cold_start(data).only("new user", "new item")
+    cold = [splits.cold_start(data, seed=seed).only("new user", "new item") for seed in range(4)]
     report = compare("item-cf", [cold, splits.random(data)], ["log-loss", "calibration-error"])
     share = data.histories.liked.mean()
     entropy = -share * np.log(share) - (1 - share) * np.log(1 - share)

@@ -69,8 +69,8 @@ def known_events(report: "Report", metric: str, models: list[str]) -> Iterator[C
                 for model, row in results.items()
             }
             yield from _curves(family, "events given", metric, list(map(str, knowns)), lines)
-    for name in report.scenarios:
-        if name not in drawn:
+    for name, summary in report.scenarios.items():
+        if name not in drawn and summary.same_candidates:
             yield from _by_history([report.result(model, metric, name) for model in models])
 
 

@@ -9,7 +9,7 @@ from coldrank.evaluation.statistics import CONFIDENCE, SIGNIFICANT
 if TYPE_CHECKING:
     from coldrank.evaluation.report import Report
 
-MISSING = "-"
+MISSING = "n/a"
 BETTER, WORSE, CALIBRATED = "+", "-", "c"
 TIME_HEADINGS = ("fit s", "query ms")
 
@@ -42,6 +42,12 @@ class Row:
     model: str
     cells: list[Cell]
     times: tuple[str, str]
+
+    @property
+    def reason(self) -> str:
+        """Why the row has no value at all, if there is one reason for that."""
+        reasons = {cell.result.reason for cell in self.cells}
+        return reasons.pop() if len(reasons) == 1 else ""
 
 
 @dataclass(frozen=True)

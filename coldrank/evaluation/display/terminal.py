@@ -23,7 +23,9 @@ def renderable(report: "Report") -> Group:
         # In a narrow window a cell folds: a figure is never cut short.
         columns = [Column(_text(name), overflow="fold") for name in ("model", *report.metrics)]
         columns += [Column(name, justify="right", overflow="fold") for name in TIME_HEADINGS]
-        grid = Table(*columns, box=box.SIMPLE_HEAD, show_edge=False, padding=(0, 1, 0, 0))
+        grid = Table(
+            *columns, box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True
+        )
         for row in table.rows:
             grid.add_row(_text(row.model), *map(_cell, row.cells), *row.times)
         parts += [_text(table.scenario, "bold") + _text(f"  {table.size}", "dim"), grid, Text()]
@@ -49,6 +51,6 @@ def _text(value: str, style: str = "") -> Text:
 def _cell(cell: Cell) -> Text:
     return Text.assemble(
         (cell.value, "bold green" if cell.is_best else ""),
-        (cell.margin and f" ±{cell.margin}", "dim"),
+        (cell.margin and f"±{cell.margin}", "dim"),
         cell.marks and f" {cell.marks}",
     )
