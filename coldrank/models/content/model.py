@@ -1,4 +1,4 @@
-"""Contextual suggestion: a prior times likeness to what was liked, less that to what was not."""
+"""The lecture's scorer for contextual suggestion."""
 
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -26,8 +26,9 @@ LARGEST_PRIOR = 1e30
 
 @dataclass(frozen=True, kw_only=True)
 class Content(Model):
-    """score = P(s) (w cos(liked, s) - (1 - w) cos(disliked, s) + 1 - w), for w = `like_weight`.
+    """Likeness of titles, text and tags to what was liked, less that to what was disliked.
 
+    score = P(s) (w cos(liked, s) - (1 - w) cos(disliked, s) + 1 - w), for w = `like_weight`.
     A profile is the sum of its items' TF-IDF vectors. `prior` names a numeric attribute that
     holds P(s), such as nearness to the context; the last term keeps the bracket from turning
     negative, so that a larger prior never lowers a rank. Without one, both drop out.

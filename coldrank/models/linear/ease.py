@@ -1,4 +1,4 @@
-"""EASE (Steck 2019): each item is predicted from all the others by ridge regression."""
+"""EASE, in its primal form over items and its dual form over users."""
 
 from dataclasses import dataclass, replace
 from typing import Any
@@ -8,9 +8,10 @@ import numpy as np
 from coldrank.data.arrays import Floats, Indices
 from coldrank.data.rows import Rows, offsets
 from coldrank.errors import UnsupportedError
-from coldrank.models.linear.products import times
+from coldrank.models.linear.products import nonzero, times
 from coldrank.models.linear.ridge import ROWS_AT_ONCE, ease_weights, ridge_inverse
-from coldrank.models.linear.weights import Evidence, evidence
+from coldrank.models.neighbours.events import Counted, counted
+from coldrank.models.neighbours.layers import side_by_side
 from coldrank.retrieval.abilities import Offer
 from coldrank.retrieval.factored import Factored
 from coldrank.retrieval.model import Model
@@ -24,14 +25,15 @@ from coldrank.retrieval.training import Training
 
 @dataclass(frozen=True, kw_only=True)
 class EASE(Model):
-    """The exact solution, through a dense matrix over the items or the users, whichever are fewer.
+    """Each item predicted from all the others by ridge regression (Steck 2019).
 
-    Data for which that matrix would pass `gigabytes` is refused.
+    It inverts a dense matrix over the items or the users, whichever are fewer, and refuses data
+    for which that would pass `gigabytes`.
     """
 
     name = "ease"
     l2: Positive = 250.0
-    feedback: Evidence = "liked"
+    feedback: Counted = "liked"
     gigabytes: Positive = 2.0
 
     @property
@@ -39,7 +41,7 @@ class EASE(Model):
         return frozenset({"personal", "index"})
 
     def train(self, training: Training) -> Scorer:
-        events = evidence(training.histories, self.feedback)
+        events = counted(training.histories, self.feedback, training.feedback)
         users = np.flatnonzero(events.lengths).astype(np.int32)
         items = np.flatnonzero(np.bincount(events.indices)).astype(np.int32)
         needed = 4 * min(len(users), len(items)) ** 2 / 1e9
@@ -64,7 +66,7 @@ class PrimalEASE(Scorer):
     weights: Floats
     items: Indices
     width: int
-    feedback: Evidence
+    feedback: Counted
 
     @property
     def n_items(self) -> int:
@@ -76,10 +78,12 @@ class PrimalEASE(Scorer):
         return scores
 
     def item_scores(self, queries: Queries, item: int) -> Floats:
-        return times(evidence(queries, self.feedback), self._column(item)[:, None])[:, 0]
+        return times(
+            counted(queries, self.feedback, queries.feedback), self._column(item)[:, None]
+        )[:, 0]
 
     def explain(self, query: Queries, item: int) -> list[Part]:
-        return _item_parts(evidence(query, self.feedback), self._column(item))
+        return _item_parts(counted(query, self.feedback, query.feedback), self._column(item))
 
     def updated(self, update: Update) -> "PrimalEASE":
         return replace(self, width=update.n_items)
@@ -93,7 +97,7 @@ class PrimalEASE(Scorer):
         return EASEPostings(SparseIndex(postings), self.feedback)
 
     def _terms(self, queries: Queries) -> Rows:
-        return _columns(evidence(queries, self.feedback), self.items)
+        return _columns(counted(queries, self.feedback, queries.feedback), self.items)
 
     def _column(self, item: int) -> Floats:
         column = np.zeros(self.width, np.float32)
@@ -107,10 +111,10 @@ class PrimalEASE(Scorer):
 
 @dataclass(frozen=True, eq=False)
 class EASEPostings(Factored):
-    feedback: Evidence
+    feedback: Counted
 
     def encode(self, queries: Queries) -> Rows:
-        return evidence(queries, self.feedback)
+        return counted(queries, self.feedback, queries.feedback)
 
 
 @dataclass(frozen=True, eq=False)
@@ -126,10 +130,10 @@ class DualEASE(Factored):
     audiences: Rows
     inverse: Floats
     users: Indices
-    feedback: Evidence
+    feedback: Counted
 
     @staticmethod
-    def of(events: Rows, users: Indices, inverse: Floats, feedback: Evidence) -> "DualEASE":
+    def of(events: Rows, users: Indices, inverse: Floats, feedback: Counted) -> "DualEASE":
         audiences, n_items = events.transposed(), events.width
         leverage = np.zeros(n_items)
         for start in range(0, n_items, ROWS_AT_ONCE):
@@ -148,21 +152,21 @@ class DualEASE(Factored):
         return DualEASE(SparseIndex(postings), audiences, inverse, users, feedback)
 
     def encode(self, queries: Queries) -> Rows:
-        events = evidence(queries, self.feedback)
+        events = counted(queries, self.feedback, queries.feedback)
         events = events.where(events.indices < len(self.audiences))
         events = replace(events, width=len(self.audiences))
-        overlaps = _nonzero(SparseIndex(self.audiences).scores(events))
-        by_user = _nonzero(times(overlaps, self.inverse))
+        overlaps = nonzero(SparseIndex(self.audiences).scores(events))
+        by_user = nonzero(times(overlaps, self.inverse))
         by_item = replace(events, indices=events.indices + np.int32(len(self.users)))
-        both = Rows.stacked([by_user, by_item])
-        in_turn = both.take(np.arange(len(both)).reshape(2, -1).T.ravel())
-        return replace(in_turn, indptr=in_turn.indptr[::2].copy(), width=self.index.n_terms)
+        return replace(side_by_side([by_user, by_item]), width=self.index.n_terms)
 
     def item_scores(self, queries: Queries, item: int) -> Floats:
-        return times(evidence(queries, self.feedback), self._column(item)[:, None])[:, 0]
+        return times(
+            counted(queries, self.feedback, queries.feedback), self._column(item)[:, None]
+        )[:, 0]
 
     def explain(self, query: Queries, item: int) -> list[Part]:
-        return _item_parts(evidence(query, self.feedback), self._column(item))
+        return _item_parts(counted(query, self.feedback, query.feedback), self._column(item))
 
     def updated(self, update: Update) -> "DualEASE":
         return replace(self, index=self.index.grown(update.n_items))
@@ -185,7 +189,7 @@ class DualEASE(Factored):
     def _column(self, item: int) -> Floats:
         """B's column for an item."""
         by_user = self.index.column(item)[None, : len(self.users)]
-        column = times(self.audiences, times(_nonzero(by_user), self.inverse).T)[:, 0]
+        column = times(self.audiences, times(nonzero(by_user), self.inverse).T)[:, 0]
         column = np.pad(column, (0, self.n_items - len(column)))
         column[item] = 0
         return column
@@ -205,12 +209,6 @@ def _columns(rows: Rows, kept: Indices) -> Rows:
     numbers[kept] = np.arange(len(kept))
     found = Rows(rows.indptr, numbers[rows.indices], rows.values, len(kept))
     return found.where(found.indices >= 0)
-
-
-def _nonzero(table: Floats) -> Rows:
-    held = table != 0
-    columns = np.broadcast_to(np.arange(table.shape[1], dtype=np.int32), table.shape)
-    return Rows(offsets(held.sum(axis=1)), columns[held], table[held], table.shape[1])
 
 
 def _item_parts(events: Rows, column: Floats) -> list[Part]:

@@ -3,7 +3,7 @@
 import numpy as np
 
 from coldrank.data.arrays import Array, Floats, Indices, Longs
-from coldrank.data.rows import Rows
+from coldrank.data.rows import Rows, offsets
 from coldrank.retrieval.compiled import kernel
 from coldrank.retrieval.dense import DenseIndex
 
@@ -33,6 +33,12 @@ def cosines(coordinates: Floats, chosen: Rows) -> Floats:
     asked = np.zeros((len(chosen), len(coordinates)), np.float32)
     asked[chosen.owners] = directions[:, chosen.indices].T
     return DenseIndex(directions).scores(asked)
+
+
+def nonzero(table: Floats) -> Rows:
+    held = table != 0
+    columns = np.broadcast_to(np.arange(table.shape[1], dtype=np.int32), table.shape)
+    return Rows(offsets(held.sum(axis=1)), columns[held], table[held], table.shape[1])
 
 
 def _plain(table: Array) -> Floats:

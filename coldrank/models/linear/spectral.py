@@ -12,7 +12,7 @@ from coldrank.data.rows import Rows
 from coldrank.models.linear.eigen import leading_eigenvectors
 from coldrank.models.linear.products import cosines, times, transposed_times
 from coldrank.models.linear.ratings import RatingFactors, rating_factors
-from coldrank.models.linear.weights import Evidence, evidence
+from coldrank.models.neighbours.events import Counted, counted
 from coldrank.retrieval.abilities import Offer
 from coldrank.retrieval.dense import DenseIndex
 from coldrank.retrieval.factored import Factored
@@ -25,18 +25,18 @@ from coldrank.retrieval.training import Training
 
 @dataclass(frozen=True, kw_only=True)
 class Spectral(Model):
-    """Latent semantic indexing of histories: scores = x D^-a V L^e V' D^a.
+    """Latent semantic indexing of histories: users and items in a truncated eigenbasis.
 
-    V and L are the leading eigenvectors and eigenvalues of X'X, once each event in X is divided
-    by its user's and its item's degree to the power a = `normalise`; e is `emphasis`. With both
-    at 0 this is the plain truncated SVD. `rank_by="rating"` orders by the predicted rating.
+    scores = x D^-a V L^e V' D^a, where V and L are the leading eigenvectors and eigenvalues of
+    X'X once each event in X is divided by its user's and its item's degree to the power a.
+    With a (`normalise`) and e (`emphasis`) at 0 this is the plain truncated SVD.
     """
 
     name = "spectral"
     factors: Count = 96
     normalise: Fraction = 0.3
     emphasis: Fraction = 0.5
-    feedback: Evidence = "liked"
+    feedback: Counted = "liked"
     rank_by: Literal["projection", "rating"] = "projection"
     rounds: Count = 6
     seed: Seed = 0
@@ -78,7 +78,7 @@ class SpectralScorer(Factored):
     eigenvalues: Floats
     scale: Floats
     fitted: Mask
-    feedback: Evidence
+    feedback: Counted
     normalise: float
     ratings: RatingFactors
 
@@ -87,7 +87,7 @@ class SpectralScorer(Factored):
         return np.ascontiguousarray((self.index.weights * self.scale**2).T)
 
     def encode(self, queries: Queries) -> Floats:
-        return times(evidence(queries, self.feedback), self._projection)
+        return times(counted(queries, self.feedback, queries.feedback), self._projection)
 
     def term(self, number: int) -> tuple[str, Any]:
         return "factor", number + 1
@@ -115,7 +115,7 @@ class SpectralScorer(Factored):
 
     def _folded_in(self, users: Queries) -> Floats:
         """What these users add to the coordinates of items that were not fitted."""
-        events = evidence(users, self.feedback)
+        events = counted(users, self.feedback, users.feedback)
         old = self.fitted[events.indices]
         tastes = times(events.where(old), self._projection) / self.eigenvalues
         weights = _damping(events.lengths, 2 * self.normalise)
@@ -129,7 +129,7 @@ class SpectralScorer(Factored):
         return len(widths) == 1 and self.eigenvalues.shape == (self.index.n_terms,)
 
 
-def _degrees(counts: ItemCounts, feedback: Evidence) -> Array:
+def _degrees(counts: ItemCounts, feedback: Counted) -> Array:
     return counts.likes if feedback == "liked" else counts.events
 
 
@@ -137,7 +137,7 @@ def _damping(degrees: Array, power: float) -> Floats:
     return np.asarray(np.maximum(degrees, 1) ** -power, np.float32)
 
 
-def _normalised(feedback: Evidence, power: float, item_scale: Floats, users: Histories) -> Rows:
-    events = evidence(users, feedback)
+def _normalised(feedback: Counted, power: float, item_scale: Floats, users: Histories) -> Rows:
+    events = counted(users, feedback, users.feedback)
     user_scale = np.repeat(_damping(events.lengths, power), events.lengths)
     return events.weighted(events.values * user_scale * item_scale[events.indices])

@@ -1,0 +1,123 @@
+"""Similarity fusion: one estimate from user-based, item-based and combined neighbours."""
+
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+
+from coldrank.data.arrays import Floats, Indices
+from coldrank.data.rows import Rows
+from coldrank.models.fusion.ranking import LikedMass, Mixture
+from coldrank.models.fusion.sources import Neighbourhoods, source_sums
+from coldrank.models.neighbours.events import Counted
+from coldrank.models.neighbours.scoring import gathered
+from coldrank.models.neighbours.similarity import Measure, Similarity, centred, row_means
+from coldrank.retrieval.abilities import Offer
+from coldrank.retrieval.model import Model
+from coldrank.retrieval.query import Queries
+from coldrank.retrieval.scorer import Scorer, Update
+from coldrank.retrieval.settings import Count, Fraction, NonNegative
+from coldrank.retrieval.training import Training
+
+
+@dataclass(frozen=True, kw_only=True)
+class SimilarityFusion(Model):
+    """Similar users' and similar items' ratings, fused (Wang, de Vries and Reinders 2006).
+
+    `both` is the paper's delta, the share of SUIR; `users` is lambda, SUR's share of the rest.
+    """
+
+    name = "similarity-fusion"
+    users: Fraction = 0.7
+    both: Fraction = 0.7
+    neighbours: Count = 50
+    similarity: Measure = "cosine"
+    shrinkage: NonNegative = 0.0
+    feedback: Counted = "liked"
+    rank_by: Literal["likes", "rating"] = "likes"
+
+    @property
+    def offers(self) -> frozenset[Offer]:
+        offers: frozenset[Offer] = frozenset({"personal", "rating"})
+        return offers | {"index"} if self.rank_by == "likes" else offers
+
+    def train(self, training: Training) -> Scorer:
+        similarity = Similarity(self.similarity, self.shrinkage)
+        near = Neighbourhoods.of(training, similarity, self.neighbours, self.feedback)
+        scorer = FusionScorer.of(near, Fused(self.users, self.both))
+        return scorer if self.rank_by == "likes" else FusedRatings(scorer)
+
+
+@dataclass(frozen=True)
+class Fused(Mixture):
+    """For ranking, each user's and each item's weights on its neighbours add up to 1."""
+
+    users: float
+    both: float
+
+    @property
+    def shares(self) -> tuple[float, float, float]:
+        return self.users * (1 - self.both), (1 - self.users) * (1 - self.both), self.both
+
+    def of_users(self, similarities: Rows) -> Rows:
+        sums = np.bincount(similarities.owners, similarities.values)
+        return similarities.weighted(similarities.values / sums[similarities.owners])
+
+    def of_items(self, similarities: Rows) -> Rows:
+        return self.of_users(similarities)
+
+
+@dataclass(frozen=True, eq=False)
+class FusionScorer(LikedMass):
+    def rating(self, queries: Queries, rows: Indices, items: Indices) -> Floats:
+        """Rating r_vj votes for r_vj - (mean_v - mean_u) - (mean_j - mean_i).
+
+        An empty source drops out. With none left, the two means decide.
+        """
+        ratings = self.near.users.ratings
+        item_means = ratings.means()
+        overall = ratings.sums.sum() / max(ratings.counts.sum(), 1)
+
+        def residuals(events: Rows) -> Rows:
+            return events.weighted(centred(events).values - item_means[events.indices] + overall)
+
+        neighbours, theirs = gathered(self.neighbours(queries), self.near.users.histories)
+        evidence = residuals(queries), neighbours, residuals(theirs)
+        nearest = self.near.items.neighbours.whole()
+        weights, sums = source_sums(*evidence, nearest, (rows, items), multiply=False)
+        shares = (weights > 0) * self.mixture.shares
+        fused = (shares * sums / np.where(weights > 0, weights, 1)).sum(axis=1)
+        fused /= np.where(shares.any(axis=1), shares.sum(axis=1), 1)
+        user_means = np.where(queries.lengths > 0, row_means(queries), overall)
+        return np.asarray(user_means[rows] + item_means[items] - overall + fused, np.float32)
+
+
+@dataclass(frozen=True, eq=False)
+class FusedRatings(Scorer):
+    """Scores are predicted ratings, as in the paper."""
+
+    fusion: FusionScorer
+
+    @property
+    def n_items(self) -> int:
+        return self.fusion.n_items
+
+    def scores(self, queries: Queries) -> Floats:
+        shape = len(queries), self.n_items
+        rows, items = np.indices(shape, np.int32).reshape(2, -1)
+        return self.rating(queries, rows, items).reshape(shape)
+
+    def rating(self, queries: Queries, rows: Indices, items: Indices) -> Floats:
+        return self.fusion.rating(queries, rows, items)
+
+    def scores_at(self, queries: Queries, rows: Indices, items: Indices) -> Floats:
+        return self.rating(queries, rows, items)
+
+    def similar(self, liking: Queries) -> Floats:
+        return self.fusion.similar(liking)
+
+    def updated(self, update: Update) -> "FusedRatings":
+        return FusedRatings(self.fusion.updated(update))
+
+    def without(self, users: Indices) -> "FusedRatings":
+        return FusedRatings(self.fusion.without(users))

@@ -1,0 +1,144 @@
+"""The relevance models and their settings."""
+
+from abc import abstractmethod
+from dataclasses import dataclass
+from typing import Annotated, Literal, TypeAlias
+
+from msgspec import Meta
+
+from coldrank.models.neighbours.events import Counted
+from coldrank.models.neighbours.items import ItemComparison, ItemGraph
+from coldrank.models.neighbours.similarity import Measure, Similarity
+from coldrank.models.neighbours.user_space import UserComparison, UserSpace
+from coldrank.models.neighbours.weightings import Weighting
+from coldrank.models.relevance.by_items import ItemFormula, ItemRelevance, Lift, LogOdds
+from coldrank.models.relevance.by_users import RM1Space, UserLiftSpace
+from coldrank.models.relevance.clusters import Clusters
+from coldrank.models.relevance.language import UserModels
+from coldrank.models.relevance.rm2 import RM2Scorer
+from coldrank.retrieval.abilities import Offer
+from coldrank.retrieval.model import Model
+from coldrank.retrieval.scorer import Scorer
+from coldrank.retrieval.settings import Count, Fraction, Seed
+from coldrank.retrieval.training import Training
+
+Smoothing: TypeAlias = Annotated[float, Meta(ge=1e-9, lt=1)]
+Sets: TypeAlias = Literal["liked", "seen"]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ByItems(Model):
+    """Evidence comes from each history item's `neighbours` nearest items, by the cosine."""
+
+    neighbours: Count = 100
+    feedback: Sets = "liked"
+
+    @property
+    def offers(self) -> frozenset[Offer]:
+        return frozenset({"personal", "index", "sharded"})
+
+    @abstractmethod
+    def formula(self) -> ItemFormula: ...
+
+    def train(self, training: Training) -> Scorer:
+        comparison = ItemComparison(Similarity(), self.neighbours, self.feedback)
+        return ItemRelevance.of(ItemGraph.of(training, comparison), self.formula())
+
+
+@dataclass(frozen=True, kw_only=True)
+class UIRItem(ByItems):
+    """User-item relevance with the user as a query of items (Wang, de Vries and Reinders 2006)."""
+
+    name = "uir-item"
+    smoothing: Smoothing = 0.5
+
+    def formula(self) -> ItemFormula:
+        return Lift(self.smoothing)
+
+
+@dataclass(frozen=True, kw_only=True)
+class RelevanceBM25(ByItems):
+    """The log odds of relevance, with BM25's saturation of counts (Wang et al. 2008).
+
+    `absences` also counts the items that a history lacks, as the paper does. With it, k3 = 0 and
+    as many `neighbours` as items, this is Bernoulli naive Bayes.
+    """
+
+    name = "relevance-bm25"
+    k3: Annotated[float, Meta(ge=0, le=1e9)] = 1.0
+    strength: Annotated[float, Meta(ge=1e-9, le=1e9)] = 50.0
+    absences: bool = False
+
+    def formula(self) -> ItemFormula:
+        return LogOdds(self.k3, self.strength, self.absences)
+
+
+@dataclass(frozen=True, kw_only=True)
+class UIRUser(Model):
+    """User-item relevance with the item as a query of users (Wang, de Vries and Reinders 2006)."""
+
+    name = "uir-user"
+    smoothing: Smoothing = 0.9
+    neighbours: Count = 100
+    feedback: Sets = "liked"
+
+    @property
+    def offers(self) -> frozenset[Offer]:
+        return frozenset({"personal", "index"})
+
+    def train(self, training: Training) -> Scorer:
+        users = _stored_users(training, "cosine", self.neighbours, self.feedback)
+        return UserLiftSpace.of(users, self.smoothing).scorer("n00")
+
+
+@dataclass(frozen=True, kw_only=True)
+class RelevanceModel(Model):
+    """Pseudo-relevance feedback from the nearest users, or from one of so many PPC `clusters`."""
+
+    smoothing: Smoothing = 0.5
+    neighbours: Count = 100
+    similarity: Measure = "cosine"
+    clusters: Count | None = None
+    feedback: Counted = "liked"
+    seed: Seed = 0
+
+    def user_models(self, training: Training) -> UserModels:
+        users = _stored_users(training, self.similarity, self.neighbours, self.feedback)
+        clusters = None
+        if self.clusters:
+            clusters = Clusters.found_in(users.postings.whole(), self.clusters, self.seed)
+        return UserModels.of(users, clusters, self.smoothing)
+
+
+@dataclass(frozen=True, kw_only=True)
+class RM1(RelevanceModel):
+    """Neighbours' items, weighted by how likely each makes the history (Parapar et al. 2013).
+
+    The log likelihood of a history of n items is divided by n^`temper`. At the paper's 0, one
+    neighbour takes all the weight once the history is long.
+    """
+
+    name = "rm1"
+    temper: Fraction = 0.8
+
+    @property
+    def offers(self) -> frozenset[Offer]:
+        return frozenset({"personal", "index"})
+
+    def train(self, training: Training) -> Scorer:
+        return RM1Space.of(self.user_models(training), self.temper).scorer("n00")
+
+
+@dataclass(frozen=True, kw_only=True)
+class RM2(RelevanceModel):
+    """Items that go with every history item among the neighbours (Parapar et al. 2013)."""
+
+    name = "rm2"
+
+    def train(self, training: Training) -> Scorer:
+        return RM2Scorer(self.user_models(training))
+
+
+def _stored_users(training: Training, measure: Measure, k: int, events: Counted) -> UserSpace:
+    comparison = UserComparison(Similarity(measure), k, events, training.feedback, Weighting())
+    return UserSpace.of(training.histories, comparison)
