@@ -168,7 +168,7 @@ def test_ready_made_tests_on_the_training_scale_and_drops_trained_pairs():
     assert not split.test.histories.liked.any()
     assert sorted(split.test.histories.values) == [1, 5]
     assert set(split.train.items.values) == {"a", "b", "z"}
-    assert split.notes[0].startswith("1 test pairs")
+    assert split.notes[0].endswith("1 of the pairs")
 
 
 @pytest.mark.parametrize(

@@ -111,11 +111,10 @@ def ready_made(train: Interactions, test: Interactions) -> Split:
     tested = replace(test.histories_over(items), values=values, feedback=feedback)
     trained = train.histories_over(items)
     users = train.users.find_all(test.users)[tested.owners].astype(np.int64)
-    repeated = np.isin(
-        users * len(items) + tested.indices,
-        trained.owners.astype(np.int64) * len(items) + trained.indices,
-    )
-    note = f"{repeated.sum():,} test pairs are also in the training data, and are not tested"
+    pairs = users * len(items) + tested.indices
+    ascending = trained.owners.astype(np.int64) * len(items) + trained.indices
+    repeated = ascending.take(np.searchsorted(ascending, pairs), mode="clip") == pairs
+    note = f"not tested, since they are in the training data too: {repeated.sum():,} of the pairs"
     share = _validation_share(np.arange(len(train) + len(test)) < len(test))
     is_later = (
         trained.times is not None

@@ -73,7 +73,7 @@ def tables(report: "Report") -> list[Table]:
 
 
 def legend(report: "Report") -> list[str]:
-    """What the marks mean, as far as they are used."""
+    """What the marks mean, as far as they are used, and what the splits left out."""
     lines = [f"± gives the {CONFIDENCE:.0%} interval over users."]
     if any(each.p is not None for each in report.results):
         lines.append(
@@ -82,7 +82,7 @@ def legend(report: "Report") -> list[str]:
         )
     if any(each.calibrated for each in report.results):
         lines.append(f"({CALIBRATED}) scores calibrated into probabilities on training data.")
-    return lines
+    return [*lines, *(f"{note[0].upper()}{note[1:]}." for note in report.settings["notes"])]
 
 
 def reasons(report: "Report") -> list[str]:
