@@ -6,6 +6,7 @@ from eval.lecture.tables import beside, parser, print_table
 
 # Anelli et al. (2023).
 PUBLISHED = {"recall@20": 0.1829, "nDCG@20": 0.1520}
+PUBLISHED_SETTINGS = "rp3beta:alpha=0.566,beta=0.001,neighbours=777"
 GRID = {"alpha": [0.4, 0.6, 0.8], "beta": [0, 0.1, 0.2, 0.3, 0.4], "neighbours": [300, 1000]}
 
 
@@ -18,7 +19,11 @@ def main():
     values = [[label, f"{value:.4f}"] for label, value in tuned.values.items()]
     print_table("Validation", ["settings", "recall@20"], values)
 
-    models = {f"tuned: {next(iter(tuned.values))}": tuned.model, "default settings": "rp3beta"}
+    models = {
+        f"tuned: {next(iter(tuned.values))}": tuned.model,
+        "the published settings": PUBLISHED_SETTINGS,
+        "default settings": "rp3beta",
+    }
     report = compare(models, split, list(PUBLISHED), threads=given.threads)
     rows = [
         [label, *(beside(report.value(label, name), PUBLISHED[name], 4) for name in PUBLISHED)]

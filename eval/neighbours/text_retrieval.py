@@ -1,10 +1,11 @@
 """Tables 8, 10 and 12 of Bellogín, Wang and Castells (2013), with their figures in brackets.
 
-Five folds. The candidates are the items of the test fold, and any test rating is relevant.
+Five folds. The candidates are the items of the test fold. Any test rating is relevant, and is
+its own gain in nDCG.
 Table 10 needs MovieLens 10M, as ml-10m/ratings.dat in the folder.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -85,6 +86,12 @@ class RandomTies(cr.Model):
         return Jittered(self.model.train(training))
 
 
+def five_folds(data):
+    """With every rating a like."""
+    feedback = replace(data.feedback, liked_from=data.feedback.low)
+    return splits.k_fold(replace(data, histories=replace(data.histories, feedback=feedback)))
+
+
 def ranking_models():
     tf = cr.TF(space="user", norm="n10-l1", **PAPER)
     return {
@@ -104,13 +111,13 @@ def ranking_models():
 
 def print_ranking(title, published, folds, threads):
     (_, metrics), *methods = published.items()
-    models = ranking_models()
+    models, metrics = ranking_models(), [*metrics, "MAP@100"]
 
     def row(name, figures):
-        options = {"relevance": "any", "candidates": "test", "threads": threads}
+        options = {"relevance": "graded", "candidates": "test", "threads": threads}
         report = compare({name: models[name]}, folds, metrics, **options)
         values = [report.value(name, metric) for metric in metrics]
-        return [name, *(beside(*pair, 4) for pair in zip(values, figures, strict=True))]
+        return [name, *(beside(*pair, 4) for pair in zip(values, [*figures, None], strict=True))]
 
     print_table(title, ["method", *metrics], (row(*method) for method in methods))
 
@@ -153,7 +160,7 @@ def main():
     arguments.add_argument("--threads", type=int)
     given = arguments.parse_args()
     if {8, 12} & set(given.tables):
-        folds = splits.k_fold(datasets.ratings("ml-1m", given.folder))[: given.folds]
+        folds = five_folds(datasets.ratings("ml-1m", given.folder))[: given.folds]
     if 8 in given.tables:
         print_ranking("Table 8, ML-1M", TABLE_8, folds, given.threads)
     if 12 in given.tables:
@@ -161,7 +168,7 @@ def main():
     if 10 in given.tables:
         path = given.folder / "ml-10m" / "ratings.dat"
         if path.exists():
-            folds = splits.k_fold(cr.Interactions.read(path))[: given.folds]
+            folds = five_folds(cr.Interactions.read(path))[: given.folds]
             print_ranking("Table 10, ML-10M", TABLE_10, folds, given.threads)
         else:
             print(f"\nTable 10 is skipped: there is no {path}")

@@ -107,6 +107,7 @@ class Binary(Neighbourhood):
     """The number of terms that match."""
 
     name = "binary"
+    neighbours: Count = 10
 
     def _weighting(self) -> Weighting:
         return weightings.BinaryWeighting()
@@ -156,7 +157,7 @@ class LMJelinekMercer(QueryLikelihood):
 
     name = "lm-jm"
     popularity: Constant = 2.0
-    smoothing: Annotated[float, Meta(ge=1e-9, lt=1)] = 0.4
+    smoothing: Annotated[float, Meta(ge=1e-9, lt=1)] = 0.3
 
     def _weighting(self) -> Weighting:
         return weightings.JelinekMercerWeighting(*self._form(), self.smoothing)
@@ -168,7 +169,7 @@ class LMDirichlet(QueryLikelihood):
 
     name = "lm-dirichlet"
     popularity: Constant = 0.1
-    mu: Annotated[float, Meta(ge=1e-9, le=1e9)] = 2000.0
+    mu: Annotated[float, Meta(ge=1e-9, le=1e9)] = 4000.0
 
     def _weighting(self) -> Weighting:
         return weightings.DirichletWeighting(*self._form(), self.mu)
@@ -182,7 +183,7 @@ class RP3beta(Model):
     """
 
     name = "rp3beta"
-    alpha: Exponent = 0.7
+    alpha: Exponent = 0.5
     beta: Exponent = 0.2
     neighbours: Count = 100
     normalise: bool = True
