@@ -1,6 +1,7 @@
 """The public data sets that the measurements use. docs/data.md says where to get each."""
 
 from dataclasses import replace
+from itertools import compress
 from pathlib import Path
 
 import numpy as np
@@ -49,17 +50,11 @@ def ratings(name: str, folder: Folder) -> Interactions:
     if name == "trec":
         return _trec_profiles(folder)
     if name in NAMES:
-        head, *rows = (
-            x.split("\t")
-            for x in _commons(name, folder, "dat").read_text("latin1").split("\n")
-            if x.strip()
-        )
-        cells = np.array([[int(x) for x in row[4:] if x.strip()] for row in rows])
-        i, u = np.nonzero((cells > 0) & (cells != 3))
-        return Interactions.from_arrays(
-            np.array(head[4:], object)[u],
-            np.array([r[0] for r in rows], object)[i],
-            cells[i, u] < 3,
+        return Interactions.read(
+            _commons(name, folder, "dat"),
+            layout="items-by-users",
+            ignore=["date", "voteno", "Bill"],
+            values=COMMONS_VOTES,
         )
     raise ValueError(f"no data set is called {name!r}; there are: {', '.join(NAMES)}")
 
@@ -80,14 +75,8 @@ def catalog(name: str, folder: Folder) -> Catalog | None:
 
 def gowalla(folder: Folder) -> tuple[Interactions, Interactions]:
     """LightGCN's training and test check-ins."""
-
-    def read(part):
-        rows = [x.split() for x in Path(folder, f"gowalla/{part}.txt").read_text().splitlines()]
-        return Interactions.from_arrays(
-            [r[0] for r in rows for _ in r[1:]], [i for r in rows for i in r[1:]]
-        )
-
-    return read("train"), read("test")
+    train, test = (Path(folder, f"gowalla/{part}.txt") for part in ("train", "test"))
+    return Interactions.read(train, layout="lists"), Interactions.read(test, layout="lists")
 
 
 def ml100k_fold(folder: Folder, n: int) -> tuple[Interactions, Interactions]:
@@ -136,21 +125,18 @@ def _counted_lists(path: Path) -> list[list[str]]:
 
 def _trec_profiles(folder: Folder) -> Interactions:
     """Ratings of the attractions' descriptions, from 0 to 4. The files write -1 for none."""
-    rows = np.concatenate(
-        [
-            np.loadtxt(
-                Path(folder, f"trec-cs-2014/profiles2014-{n}.csv"), str, delimiter=",", skiprows=1
-            )
-            for n in (70, 100)
-        ]
+    options = {"user": "id", "rating": "description", "values": {-1: None}}
+    paths = (Path(folder, f"trec-cs-2014/profiles2014-{size}.csv") for size in (70, 100))
+    parts = [Interactions.read(path, **options).columns() for path in paths]
+    return Interactions.from_arrays(
+        *(np.concatenate([part[name] for part in parts]) for name in ("user", "item", "rating"))
     )
-    rows = rows[rows[:, 2] != "-1"]
-    return Interactions.from_arrays(rows[:, 0], rows[:, 1], rows[:, 2].astype(float))
 
 
 def _ml100k_films(folder: Folder) -> Catalog:
     """u.item has a column of flags for each line of u.genre."""
     genres = [line.split("|")[0] for line in Path(folder, "ml-100k/u.genre").read_text().split()]
-    rows = [x.split("|") for x in Path(folder, "ml-100k/u.item").read_text("cp1252").splitlines()]
-    tags = [[g for g, f in zip(genres, r[5:]) if f == "1"] for r in rows]
-    return Catalog.from_arrays([r[0] for r in rows], titles=[r[1] for r in rows], tags=tags)
+    films = Catalog.read(Path(folder, "ml-100k/u.item"))
+    flags = [films.matching({str(column): 1}) for column in range(6, 6 + len(genres))]
+    tags = [list(compress(genres, film)) for film in zip(*flags, strict=True)]
+    return Catalog.from_arrays(films.ids.values, titles=films.titles, tags=tags)

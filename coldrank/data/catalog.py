@@ -1,15 +1,17 @@
 """What is known about items apart from their events."""
 
+import re
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from os import PathLike
 from typing import Any
+from unicodedata import normalize
 
 import numpy as np
 
 from coldrank.data.arrays import Array, Mask
-from coldrank.data.ids import Id, Ids, id_text, object_array
+from coldrank.data.ids import Id, Ids, id_text, is_missing, object_array
 from coldrank.data.rows import Rows
 from coldrank.data.stored import Stored
 from coldrank.errors import DataError, SettingError
@@ -26,7 +28,7 @@ class Labels(Stored):
     def of(cells: Iterable[Any]) -> "Labels":
         """Each cell is None, a value or a collection of values."""
         codes: dict[str, int] = {}
-        rows = [[codes.setdefault(text, len(codes)) for text in _texts(cell)] for cell in cells]
+        rows = [[codes.setdefault(text, len(codes)) for text in _labels(cell)] for cell in cells]
         return Labels(object_array(list(codes)), Rows.from_lists(rows, len(codes)))
 
     @cached_property
@@ -43,7 +45,7 @@ class Labels(Stored):
     def having(self, wanted: Any) -> Mask:
         """The items with this value, or with any of these values."""
         found = np.zeros(len(self.rows), bool)
-        for text in _texts(wanted):
+        for text in _labels(wanted):
             if text in self._codes:
                 found[self._items_by_value.row(self._codes[text])[0]] = True
         return found
@@ -187,10 +189,19 @@ class Catalog(Stored):
 
 
 def _texts(cell: Any) -> list[str]:
-    values = cell if isinstance(cell, Collection) and not isinstance(cell, str) else [cell]
-    texts = (
-        str(value).lower() if isinstance(value, bool | np.bool_) else id_text(value)
-        for value in values
-        if value is not None and value == value
-    )
-    return [text for text in dict.fromkeys(texts) if text]
+    if isinstance(cell, str):
+        return [normalize("NFC", cell).replace("\xa0", " ")] if cell else []
+    if isinstance(cell, Collection):
+        return [text for value in cell for text in _texts(value)]
+    return [] if is_missing(cell) else [id_text(cell)]
+
+
+def _labels(cell: Any) -> list[str]:
+    """Distinct values, spelled so that a file's "TRUE" and "2001.0" match True and 2001."""
+    return list(dict.fromkeys(map(_label, _texts(cell))))
+
+
+def _label(text: str) -> str:
+    if text.endswith("0") and re.fullmatch(r"-?\d+\.0+", text):
+        return text.partition(".")[0]
+    return text.lower() if text in ("True", "TRUE", "False", "FALSE") else text

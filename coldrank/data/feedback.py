@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal, TypeAlias, get_args
 
 import numpy as np
@@ -49,14 +50,14 @@ class Feedback(Stored):
             liked_from = _threshold(kind, low, high)
         return Feedback(kind, float(np.float32(liked_from)), low, high)
 
-    @property
+    @cached_property
     def like(self) -> float:
         """One event in a log; otherwise the middle of the liked part of the scale."""
         if self.kind == "log":
             return max(1.0, self.liked_from)
         return (self.liked_from + max(self.high, self.liked_from)) / 2
 
-    @property
+    @cached_property
     def dislike(self) -> float:
         """No event in a log; otherwise the middle of the rest of the scale."""
         if self.kind == "log":
@@ -65,7 +66,7 @@ class Feedback(Stored):
             return self.liked_from - 1
         return self.low if self.kind == "votes" else (self.low + self.liked_from) / 2
 
-    @property
+    @cached_property
     def bounds(self) -> tuple[float, float]:
         """The values to which later events and histories are clipped."""
         top = LARGEST_COUNT if self.kind == "log" else max(self.high, self.like)

@@ -5,6 +5,7 @@ from collections.abc import Hashable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, TypeAlias
+from unicodedata import normalize
 
 import numpy as np
 from xxhash import xxh3_64_intdigest
@@ -26,8 +27,13 @@ def id_text(value: Id) -> str:
 
 
 def id_key(value: Id) -> int:
-    """A 64-bit hash of an id's text, the same in every process and release."""
+    """A 64-bit hash of an id's text, the same in every process and release.
+
+    An accent counts the same whether it is stored with its letter or after it.
+    """
     text = value if type(value) is str else id_text(value)
+    if not text.isascii():
+        text = normalize("NFC", text)
     return xxh3_64_intdigest(text.encode(errors="surrogatepass"))
 
 
@@ -52,7 +58,7 @@ class Ids(Stored):
         """The distinct ids of a column, and the index of each row's."""
         distinct, codes = _distinct(column)
         for code, value in enumerate(distinct):
-            if _is_missing(value):
+            if is_missing(value):
                 raise DataError(f"row {np.argmax(codes == code) + 1}: the {what} is missing")
         keys = np.fromiter(map(id_key, distinct), np.uint64, len(distinct))
         keys, first, index = np.unique(keys, return_index=True, return_inverse=True)
@@ -70,9 +76,14 @@ class Ids(Stored):
     def _added_at(self) -> dict[int, int]:
         return {id_key(value): at for at, value in enumerate(self.added, len(self.base))}
 
+    @cached_property
+    def _key_view(self) -> memoryview:
+        """Indexing this gives plain ints, which compare far faster than numpy's."""
+        return self.keys.data
+
     def find(self, value: Id) -> int:
         """An id's index, or -1."""
-        key, keys = id_key(value), self.keys.data
+        key, keys = id_key(value), self._key_view
         at = bisect_left(keys, key)
         return at if at < len(keys) and keys[at] == key else self._added_at.get(key, -1)
 
@@ -141,14 +152,21 @@ def _distinct(column: Any) -> tuple[list[Any], Indices]:
         chunks = pa.chunked_array([column] if not isinstance(column, pa.ChunkedArray) else column)
         if pa.types.is_dictionary(chunks.type):
             chunks = chunks.cast(chunks.type.value_type)
+        if not len(chunks):
+            return [], np.empty(0, np.int32)
         coded = chunks.dictionary_encode(null_encoding="encode").combine_chunks()
         return coded.dictionary.to_pylist(), coded.indices.to_numpy()
-    values = column.tolist() if isinstance(column, np.ndarray) else list(column)
-    codes = {value: code for code, value in enumerate(dict.fromkeys(values))}
+    if isinstance(column, str | bytes):
+        raise DataError(f"ids must be a column of values, not the one value {column!r}")
+    try:
+        values = column.tolist() if isinstance(column, np.ndarray) else list(column)
+        codes = {value: code for code, value in enumerate(dict.fromkeys(values))}
+    except TypeError as error:
+        raise DataError(f"ids must be one column of numbers or text ({error})") from None
     return list(codes), np.fromiter(map(codes.__getitem__, values), np.int32, len(values))
 
 
-def _is_missing(value: Id) -> bool:
+def is_missing(value: Id) -> bool:
     return not value if isinstance(value, str) else str(value) in _MISSING_TEXT
 
 

@@ -1,6 +1,7 @@
 """Who did what with which item: the data that models are fitted on."""
 
 from dataclasses import dataclass, replace
+from datetime import UTC
 from os import PathLike
 from typing import Any
 
@@ -182,10 +183,17 @@ def _ratings(column: Any) -> Floats:
 def _seconds(column: Any) -> Doubles:
     times = np.asarray(column)
     if times.dtype == object and len(times) and hasattr(times[0], "isoformat"):
-        times = times.astype("datetime64[us]")
+        try:
+            times = np.array([_without_zone(time) for time in times], "datetime64[us]")
+        except (TypeError, ValueError) as error:
+            raise DataError(f"each time must be a date or a number: {error}") from None
     if times.dtype.kind == "M":
         times = (times - np.datetime64(0, "s")) / np.timedelta64(1, "s")
     return _finite(times, "time", np.float64)
+
+
+def _without_zone(time: Any) -> Any:
+    return time.astimezone(UTC).replace(tzinfo=None) if getattr(time, "tzinfo", None) else time
 
 
 def _finite(column: Any, what: str, dtype: type) -> Array:

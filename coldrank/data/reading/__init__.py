@@ -1,75 +1,42 @@
-"""Events and catalogues from files and frames."""
+"""Events and catalogues from files and frames. docs/data.md describes the forms and options.
 
-import gzip
-import io
+Every source first becomes a `Table`. `events` and `items` then decide what its columns mean.
+"""
+
+from os import PathLike
 from pathlib import Path
 from typing import Any
 
-import charset_normalizer
-import pyarrow as pa
-from pyarrow import csv
-
 from coldrank.data.catalog import Catalog
 from coldrank.data.interactions import Interactions
+from coldrank.data.reading.events import events_of
+from coldrank.data.reading.files import file_table, read_text
+from coldrank.data.reading.frames import frame_table
+from coldrank.data.reading.items import catalog_of
+from coldrank.data.reading.options import CatalogOptions, EventOptions
+
+__all__ = ["frame_catalog", "frame_interactions", "read_catalog", "read_interactions", "read_text"]
 
 
-def _table(path: Any, names: list[str]) -> Any:
-    raw = Path(path).read_bytes()
-    raw = gzip.decompress(raw) if raw[:2] == b"\x1f\x8b" else raw
-    if not raw.isascii():
-        raw = charset_normalizer.from_bytes(raw, cp_isolation=["utf_8", "cp1252"]).best().output()
-    raw = raw.replace(b"::", b"\t")
-    line = raw[: raw.index(b"\n")].decode().strip()
-    delimiter = next(mark for mark in "\t,|" if mark in line)
-    cells = line.split(delimiter)
-    header = not any(cell.isdigit() for cell in cells)
-    names = cells if header else [*names, *map(str, range(99))][: len(cells)]
-    return csv.read_csv(
-        io.BytesIO(raw),
-        csv.ReadOptions(column_names=names, skip_rows=int(header), use_threads=False),
-        csv.ParseOptions(delimiter=delimiter, quote_char='"' if delimiter == "," else False),
-        csv.ConvertOptions(column_types=dict.fromkeys(names, pa.string())),
-    )
+def read_interactions(path: str | PathLike[str], **options: Any) -> Interactions:
+    """Read events from a file. The options are the fields of `EventOptions`."""
+    chosen = EventOptions.checked(options)
+    return events_of(file_table(Path(path), chosen), chosen)
 
 
-def _find(table: Any, given: Any, *words: str) -> Any:
-    return given or next((n for n in table.column_names if n.lower().startswith(words)), None)
+def frame_interactions(frame: Any, **options: Any) -> Interactions:
+    """Take events from a pandas, polars or Arrow frame, or from a dict of columns."""
+    chosen = EventOptions.checked(options)
+    return events_of(frame_table(frame, chosen), chosen)
 
 
-def read_interactions(path: Any, **options: Any) -> Interactions:
-    return frame_interactions(_table(path, ["user", "item", "rating", "time"]), **options)
+def read_catalog(path: str | PathLike[str], **options: Any) -> Catalog:
+    """Read items from a file. The options are the fields of `CatalogOptions`."""
+    chosen = CatalogOptions.checked(options)
+    return catalog_of(file_table(Path(path), chosen), chosen)
 
 
-def frame_interactions(
-    frame: Any,
-    user: Any = None,
-    item: Any = None,
-    rating: Any = None,
-    time: Any = None,
-    **rest: Any,
-) -> Interactions:
-    table = pa.table(frame)
-    numbers = _find(table, rating, "rating", "weight"), _find(table, time, "time")
-    return Interactions.from_arrays(
-        table[_find(table, user, "user")],
-        table[_find(table, item, "item", "movie", "artist")],
-        *(name and table[name].cast(pa.float64()).to_numpy() for name in numbers),
-        **rest,
-    )
-
-
-def read_catalog(path: Any, **options: Any) -> Catalog:
-    return frame_catalog(_table(path, ["id", "title", "tags"]), **options)
-
-
-def frame_catalog(
-    frame: Any, id: Any = None, title: Any = None, text: Any = None, tags: Any = None
-) -> Catalog:
-    table = pa.table(frame)
-    cells = table.to_pydict()
-    ids = cells.pop(_find(table, id, "id", "item", "movie"))
-    titles = cells.pop(_find(table, title, "title", "name"), None)
-    texts = cells.pop(_find(table, text, "text", "description"), None)
-    lists = cells.pop(_find(table, tags, "tags", "genres"), None)
-    lists = lists and [cell.split("|") if isinstance(cell, str) else cell for cell in lists]
-    return Catalog.from_arrays(ids, titles=titles, texts=texts, tags=lists, attributes=cells)
+def frame_catalog(frame: Any, **options: Any) -> Catalog:
+    """Take items from a pandas, polars or Arrow frame, or from a dict of columns."""
+    chosen = CatalogOptions.checked(options)
+    return catalog_of(frame_table(frame, chosen), chosen)

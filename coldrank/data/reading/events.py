@@ -1,0 +1,143 @@
+"""Interactions from a table, whatever its layout."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from coldrank.data.arrays import Floats
+from coldrank.data.feedback import Kind, infer_kind
+from coldrank.data.interactions import Interactions
+from coldrank.data.reading import names
+from coldrank.data.reading.layouts import Events, of_lists, of_matrix
+from coldrank.data.reading.numbers import VERDICTS, Distinct, Values, meanings_of, values_of
+from coldrank.data.reading.options import EventOptions
+from coldrank.data.reading.roles import USUAL_WEIGHTS, clock_column, column_roles, with_clock
+from coldrank.data.reading.table import Table, first, is_empty, matches, shown
+from coldrank.data.reading.times import seconds_of
+
+
+def events_of(table: Table, options: EventOptions) -> Interactions:
+    layout = of_matrix if options.is_matrix else of_lists if options.is_lists else _of_rows
+    events = layout(table, options)
+    users, items, times = events.users, events.items, events.times
+    values, kind = None, options.kind
+    if events.values is not None:
+        kind, values = _kind(events, events.values, options), events.values.numbers
+        if not (kept := values > 0 if kind == "log" else ~np.isnan(values)).all():
+            table.notes.append(f"{np.count_nonzero(~kept):,} entries left out, as asked")
+            users, items, values = users.filter(kept), items.filter(kept), values[kept]
+            times = None if times is None else times[kept]
+    elif kind not in (None, "log") or (kind is None and options.liked_from is not None):
+        raise table.error("no column of ratings was found for kind= or liked_from=; pass rating=")
+    if len(table) and not len(users):
+        raise table.error("no event is left to read")
+    data = Interactions.from_arrays(
+        users, items, values, times, kind=kind, liked_from=options.liked_from
+    )
+    return replace(data, notes=tuple(dict.fromkeys(table.notes)))
+
+
+def _of_rows(table: Table, options: EventOptions) -> Events:
+    """The usual layout: an event on each row."""
+    roles = column_roles(table, options)
+    rating, event, time = (roles.get(role) for role in ("rating", "event", "time"))
+    is_counted = rating is None or names.is_called(rating, [names.COUNT]) or options.kind == "log"
+    if event and not is_counted and options.event is None and options.weights is None:
+        event = None
+    if options.weights is not None and event is None:
+        raise table.error("weights= needs a column of event types; name it with event=")
+    if time and options.time is None and is_empty(table.columns[time]).all():
+        time = None
+    clock = clock_column(table, time) if time else None
+    used = {**roles, "time": time, "event": event, "time of day": clock}
+    table.note_roles(used.items())
+    if unused := [name for name in table.columns if name not in used.values()]:
+        table.notes.append(f"columns not used: {shown(unused)}")
+
+    if options.skip_unusable:
+        needed = (roles["user"], roles["item"], event or rating, time)
+        gaps = np.any([is_empty(table.columns[name]) for name in needed if name], axis=0)
+        table.notes.append(f"{np.count_nonzero(gaps):,} incomplete rows left out, as asked")
+        table = table.filtered(~gaps)
+    way_out = "leave such rows out with skip_unusable=True"
+    users, items = (table.ids(roles[role], role, way_out) for role in ("user", "item"))
+    table.refuse_repeated_header([roles["user"], roles["item"]])
+    values, times = None, None
+    if rating:
+        # Beside event types, a count is often given for purchases alone.
+        meanings = ({"": 1.0} if event else {}) | meanings_of(options.values, "values")
+        decimal = options.decimal or (None if is_counted else _decimal_of_ratings(table, rating))
+        way_out = f"pass another rating= than {rating!r} ('none' for no ratings)"
+        values = values_of(table, table.columns[rating], meanings, decimal, way_out)
+    if event:
+        weights = _weights(table, event, options)
+        values = replace(weights, numbers=weights.numbers * (values.numbers if values else 1))
+    if time:
+        cells = table.columns[time]
+        cells = with_clock(cells, table.columns[clock]) if clock else cells
+        times = seconds_of(table, cells, options)
+    return Events(table, users, items, values, times, "count" if event else rating or "")
+
+
+def _decimal_of_ratings(table: Table, name: str) -> str | None:
+    """No rating runs to thousands, so the mark in "4.125" is a decimal one."""
+    texts = Distinct.of(table.columns[name].slice(0, 1000)).texts
+    marks = [mark for mark in ".," if matches(texts, rf"^\d\{mark}\d{{3}}$").any()]
+    return marks[0] if len(marks) == 1 else None
+
+
+def _weights(table: Table, name: str, options: EventOptions) -> Values:
+    types = Distinct.of(table.columns[name])
+    given = {
+        text: weight or np.nan for text, weight in meanings_of(options.weights, "weights").items()
+    }
+    is_verdict, verdicts = types.looked_up(VERDICTS)
+    if not given and is_verdict.all():
+        return Values(verdicts[types.codes], are_verdicts=True)
+    is_known, weights = types.looked_up(USUAL_WEIGHTS | given)
+    if not is_known.all():
+        row, text = types.first_row(~is_known)
+        unknown = types.texts.filter(~is_known).to_pylist()
+        raise table.error(
+            f"no weight is known for the event types {shown(unknown)}; "
+            f"give each one, as in weights={{{shown([text])}: 2}} (0 leaves them out), "
+            "or pass event='none' to count every row once",
+            row,
+        )
+    pairs = sorted(zip(np.nan_to_num(weights).tolist(), types.texts.to_pylist(), strict=True))
+    table.notes.append("weights: " + ", ".join(f"{text!r} {weight:g}" for weight, text in pairs))
+    return Values(weights[types.codes], are_verdicts=False)
+
+
+def _kind(events: Events, values: Values, options: EventOptions) -> Kind:
+    """The option decides, else the column's name, else the values."""
+    table, numbers = events.table, values.numbers
+    present = numbers[~np.isnan(numbers)].astype(np.float32)
+    is_rated = names.is_called(events.value_name, [names.RATING])
+    if options.kind:
+        kind = options.kind
+    elif values.are_verdicts:
+        kind = "votes"
+    elif names.is_called(events.value_name, [names.COUNT]):
+        kind = "log"
+    else:
+        is_judged = is_rated or names.is_called(events.value_name, [names.VOTE])
+        kind = infer_kind(present, may_be_log=not is_judged and options.liked_from is None)
+        if is_rated and options.liked_from is None and _dwarfs_any_scale(present):
+            raise table.error(
+                f"{present.max():g} is far above the other ratings; correct it, "
+                "or pass kind='log' if these are counts, or liked_from= if they are ratings",
+                int(np.nanargmax(numbers)),
+            )
+    if kind == "log" and not options.skip_unusable and (numbers <= 0).any():
+        row = first(numbers <= 0)
+        raise table.error(
+            f"a log holds positive counts, not {numbers[row]:g}; leave such events out with "
+            "skip_unusable=True, or pass kind='ratings' if they are dislikes",
+            row,
+        )
+    return kind
+
+
+def _dwarfs_any_scale(ratings: Floats) -> bool:
+    return bool(ratings.max(initial=0) > 100 and np.median(ratings) < ratings.max() / 4)

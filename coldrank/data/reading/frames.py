@@ -1,0 +1,54 @@
+"""Tables from data frames, without importing the library that made them."""
+
+from typing import Any
+
+import pyarrow as pa
+
+from coldrank.data.reading.options import Options
+from coldrank.data.reading.table import Cells, Table, cells_of, unique_names
+from coldrank.errors import DataError
+
+
+def frame_table(frame: Any, options: Options) -> Table:
+    if type(frame).__module__.startswith("pandas") and hasattr(frame, "columns"):
+        header, columns = _pandas_columns(frame, options)
+    else:
+        try:
+            arrow = pa.table(frame)
+        except (TypeError, ValueError, pa.ArrowException) as error:
+            raise DataError(
+                f"this {type(frame).__name__} is not a pandas, polars or Arrow frame ({error}); "
+                "use `read` for a file and `from_arrays` for separate columns"
+            ) from None
+        header, columns = arrow.column_names, arrow.columns
+    is_numbered = header == list(range(len(header))) and not options.is_matrix
+    columns = dict(zip(unique_names(header), map(plain, columns), strict=True))
+    return Table("the frame", columns, has_header=not is_numbered, typed=True)
+
+
+def plain(cells: Cells) -> Cells:
+    """A column without the encodings that most of Arrow's functions refuse."""
+    if pa.types.is_dictionary(cells.type):
+        chunks = [plain(chunk.dictionary).take(chunk.indices) for chunk in cells.chunks]
+        return pa.chunked_array(chunks or [pa.nulls(0)])
+    return cells.cast(pa.large_string()) if pa.types.is_string_view(cells.type) else cells
+
+
+def _pandas_columns(frame: Any, options: Options) -> tuple[list[Any], list[Cells]]:
+    """Column by column, so that one of mixed types does not spoil the rest."""
+    index = frame.index
+    only_counts_rows = type(index).__name__ == "RangeIndex" or (
+        index.dtype.kind in "iu" and not options.is_matrix
+    )
+    is_copied = set(index.names) <= set(frame.columns)
+    if (any(index.names) or not only_counts_rows) and not is_copied:
+        frame = frame.reset_index(allow_duplicates=True)
+    return list(frame.columns), [_series_cells(series) for _, series in frame.items()]
+
+
+def _series_cells(series: Any) -> Cells:
+    try:
+        cells = pa.array(series, from_pandas=True)
+    except (pa.ArrowException, OverflowError, TypeError):
+        return cells_of(series.astype(object).where(series.notna(), None).tolist())
+    return cells if isinstance(cells, pa.ChunkedArray) else pa.chunked_array([cells])

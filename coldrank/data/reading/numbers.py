@@ -1,0 +1,158 @@
+"""Ratings, votes and counts from cells, however they are written."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from coldrank.data.arrays import Doubles, Indices, Mask
+from coldrank.data.reading.table import (
+    Cells,
+    Table,
+    as_text,
+    cell_text,
+    first,
+    is_number,
+    matches,
+    shown,
+)
+from coldrank.errors import SettingError
+
+_YES = "yes y true t like liked love up upvote thumbsup aye positive good ja oui 👍"
+_NO = "no n false f dislike disliked hate down downvote thumbsdown nay negative bad nein non 👎"
+VERDICTS = dict.fromkeys(_YES.split(), 1.0) | dict.fromkeys(_NO.split(), 0.0)
+
+_LARGEST = float(np.finfo(np.float32).max)
+_COULD_BE_THOUSANDS = r"^[-+]?[1-9]\d{0,2}[.,]\d{3}$"
+
+
+@dataclass(frozen=True)
+class Distinct:
+    """A column's distinct texts, so that each is interpreted once."""
+
+    texts: Any
+    codes: Indices
+
+    @staticmethod
+    def of(cells: Cells) -> "Distinct":
+        is_hashable = is_number(cells) or pa.types.is_string(cells.type)
+        cells = cells if is_hashable else as_text(cells)
+        coded = cells.dictionary_encode(null_encoding="encode").combine_chunks()
+        texts = as_text(pa.chunked_array([coded.dictionary])).combine_chunks()
+        return Distinct(texts, coded.indices.to_numpy())
+
+    def first_row(self, marked: Mask) -> tuple[int, str]:
+        """The first row with one of the marked texts, and that text."""
+        row = first(marked[self.codes])
+        return row, self.texts[self.codes[row]].as_py()
+
+    def looked_up(self, meanings: Mapping[str, float]) -> tuple[Mask, Doubles]:
+        """Which texts are in `meanings`, and what they mean. The last of two spellings stands."""
+        known = _plain(pa.array(list(meanings)[::-1], self.texts.type))
+        at = pc.index_in(_plain(self.texts), known).fill_null(-1).to_numpy()
+        return at >= 0, np.array([*list(meanings.values())[::-1], np.nan])[at]
+
+
+@dataclass(frozen=True)
+class Values:
+    """A number for each row, or NaN where the caller leaves the row out."""
+
+    numbers: Doubles
+    are_verdicts: bool
+
+
+def meanings_of(mapping: Mapping[Any, float | None] | None, option: str) -> dict[str, float]:
+    """A caller's mapping by the cell's text, with NaN for what is to be left out."""
+    try:
+        meanings = {
+            cell_text(key): math.nan if value is None else float(value)
+            for key, value in (mapping or {}).items()
+        }
+        if not any(abs(value) > _LARGEST for value in meanings.values()):
+            return meanings
+    except (AttributeError, TypeError, ValueError):
+        pass
+    raise SettingError(f"{option} must map each cell to a finite number or to None")
+
+
+def values_of(
+    table: Table, cells: Cells, meanings: Mapping[str, float], decimal: str | None, way_out: str
+) -> Values:
+    """Read numbers or yes/no words. `meanings` come first; anything else is an error."""
+    if is_number(cells) and not meanings:
+        numbers = cells.to_numpy().astype(np.float64)
+        if (np.abs(numbers) <= _LARGEST).all():
+            return Values(numbers, are_verdicts=False)
+    distinct = Distinct.of(cells)
+    is_given, given = distinct.looked_up(meanings)
+    numbers = written_numbers(table, distinct, "." if is_number(cells) else decimal)
+    is_number_read = np.abs(numbers) <= _LARGEST
+    are_verdicts = False
+    if not (is_given | is_number_read).all():
+        is_verdict, verdicts = distinct.looked_up(VERDICTS)
+        # Beside a 5, "yes" is no more than a slip.
+        if np.isin(numbers[is_number_read & ~is_given], (0, 1)).all():
+            numbers = np.where(is_verdict, verdicts, numbers)
+            is_number_read |= is_verdict
+            are_verdicts = bool(is_verdict.any()) and np.isin(given[given == given], (0, 1)).all()
+    if not (is_read := is_given | is_number_read).all():
+        row, text = distinct.first_row(~is_read)
+        cause = f"{shown([text])} is not a finite number" if text else "the value is missing"
+        raise table.error(
+            f"{cause}; correct it, leave such events out with values={{{shown([text])}: None}}, "
+            f"or {way_out}",
+            row,
+        )
+    return Values(np.where(is_given, given, numbers)[distinct.codes], bool(are_verdicts))
+
+
+def written_numbers(table: Table, distinct: Distinct, decimal: str | None) -> Doubles:
+    """The number that each distinct text spells, or NaN."""
+    texts = distinct.texts
+    decimal = decimal or _decimal_mark(table, distinct)
+    if not pc.all(pc.string_is_ascii(texts)).as_py():
+        texts = pc.utf8_normalize(texts, "NFKC")
+    is_read = matches(texts, _number_pattern(decimal))
+    bare = pc.replace_substring_regex(texts, rf"^\+|{_grouping(decimal)}", "")
+    bare = pc.if_else(is_read, pc.replace_substring(bare, ",", "."), "nan")
+    return np.array(bare.cast(pa.float64()), np.float64)
+
+
+def _decimal_mark(table: Table, distinct: Distinct) -> str:
+    by_point, by_comma = (matches(distinct.texts, _number_pattern(mark)) for mark in ".,")
+    if (by_point != by_comma).any():
+        if (by_point & ~by_comma)[distinct.codes].sum() >= (by_comma & ~by_point)[
+            distinct.codes
+        ].sum():
+            return "."
+        table.notes.append("numbers have decimal commas")
+        return ","
+    is_ambiguous = matches(distinct.texts, _COULD_BE_THOUSANDS)
+    if is_ambiguous.any():
+        row, text = distinct.first_row(is_ambiguous)
+        if table.usual_decimal is None:
+            raise table.error(
+                f"{text!r} could have decimals or thousands; pass decimal='.' or decimal=','", row
+            )
+        if "," in text:
+            table.notes.append(f"the comma in {text!r} marks thousands")
+    return "."
+
+
+def _grouping(decimal: str) -> str:
+    return "[ ',]" if decimal == "." else "[ '.]"
+
+
+def _number_pattern(decimal: str) -> str:
+    whole = rf"(\d+|[1-9]\d{{0,2}}({_grouping(decimal)}\d{{3}})+)"
+    return rf"^[-+]?({whole}(\{decimal}\d*)?|\{decimal}\d+)([eE][-+]?\d+)?$"
+
+
+def _plain(texts: Any) -> Any:
+    """Without case, joiners between letters, a full stop, or the zeros of "4.0"."""
+    texts = pc.replace_substring_regex(pc.utf8_lower(texts), r"(\pL)[ _-]+", r"\1")
+    return pc.replace_substring_regex(texts, r"\.0*$", "")

@@ -1,0 +1,180 @@
+"""Seconds since 1970 from epochs, spreadsheet days and written dates. No zone means UTC."""
+
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from itertools import product
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from dateutil import parser
+
+from coldrank.data.arrays import Doubles
+from coldrank.data.reading.numbers import Distinct, written_numbers
+from coldrank.data.reading.options import Options
+from coldrank.data.reading.table import Cells, Table, as_text, first, is_number, matches, shown
+
+_TICKS = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
+_EPOCH_UNITS = (("nanoseconds", 1e9), ("microseconds", 1e6), ("milliseconds", 1e3))
+_YEAR_5000 = 1e11
+_SPREADSHEET_DAYS_TO_1970 = 25_569
+_CLOCKS = ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p", " %H:%M:%S %z")
+_YEAR_LAST = r"^(\d\d?)[/.-](\d\d?)[/.-]\d\d"
+
+
+def seconds_of(table: Table, cells: Cells, options: Options) -> Doubles:
+    if pa.types.is_timestamp(cells.type) or pa.types.is_date(cells.type):
+        seconds = _of_moments(cells)
+    elif is_number(cells):
+        seconds = _of_numbers(table, cells.to_numpy().astype(np.float64))
+    else:
+        seconds = _of_texts(table, as_text(cells), options)
+    if not np.isfinite(seconds).all():
+        row = first(~np.isfinite(seconds))
+        text = as_text(cells.slice(row, 1)).to_pylist()
+        cause = f"{shown(text)} is not a date or a time" if any(text) else "the time is missing"
+        raise table.error(f"{cause}; correct it, or pass time='none' to read without times", row)
+    return seconds
+
+
+def looks_like_times(cells: Cells) -> bool:
+    """Whether the first cells are dates, or epochs after 1973."""
+    texts = as_text(cells.slice(0, 100))
+    return bool(matches(texts, r"^\d{9}|^\d+[/.-]\d+[/.-]\d|\pL{3}.*\d{4}|^\d(,\d{3}){3}").all())
+
+
+def _of_moments(cells: Cells) -> Doubles:
+    cells = cells.cast(pa.timestamp("ms")) if pa.types.is_date(cells.type) else cells
+    return np.asarray(cells.cast(pa.int64()), np.float64) / _TICKS[cells.type.unit]
+
+
+def _of_numbers(table: Table, numbers: Doubles) -> Doubles:
+    if not len(numbers) or not np.isfinite(numbers).all():
+        return numbers
+    low, high = numbers.min(), numbers.max()
+    for form, scale in (("%Y%m%d", 1), ("%Y%m%d%H%M%S", 1e6)):
+        if 1900_01_01 * scale <= low and high < 2100_00_00 * scale:
+            seconds = _in_form(pa.array(numbers.astype(np.int64)).cast(pa.string()), form)
+            if np.isfinite(seconds).all():
+                table.notes.append("times are dates written as digits, year first")
+                return seconds
+    if low > 30_000 and high < 60_000:
+        table.notes.append("times are a spreadsheet's day numbers")
+        return np.round((numbers - _SPREADSHEET_DAYS_TO_1970) * 86_400)
+    # Judged row by row, since logs that were joined together may differ.
+    for unit, ticks in _EPOCH_UNITS:
+        if high >= _YEAR_5000 * ticks / 1e3:
+            is_finer = numbers >= _YEAR_5000 * ticks / 1e3
+            numbers = np.where(is_finer, numbers / ticks, numbers)
+            table.notes.append(f"times are in {unit}")
+            high = numbers.max()
+    return numbers
+
+
+def _of_texts(table: Table, texts: Cells, options: Options) -> Doubles:
+    if (numbers := _cast(texts, pa.float64())) is not None:
+        return _of_numbers(table, numbers.to_numpy())
+    if matches(texts.slice(0, 1), " UTC$").any():
+        texts = pc.replace_substring(texts, " UTC", "")
+    for moment in (pa.timestamp("ns"), pa.timestamp("ns", "UTC")):
+        if (moments := _cast(texts, moment)) is not None:
+            return _of_moments(moments)
+    distinct = Distinct.of(texts)
+    sample = Distinct(distinct.texts[:20], np.arange(min(20, len(distinct.texts)), dtype=np.int32))
+    if any(np.isfinite(written_numbers(table, sample, mark)).mean() > 0.5 for mark in ".,"):
+        numbers = written_numbers(table, distinct, options.decimal)
+        return _of_numbers(table, numbers[distinct.codes])
+    day_first = _is_day_first(table, distinct) if options.day_first is None else options.day_first
+    return _of_written_dates(distinct.texts, day_first)[distinct.codes]
+
+
+def _cast(texts: Cells, to: Any) -> Cells | None:
+    try:
+        texts.slice(0, 10).cast(to)  # a cast that fails on every row fails slowly
+        return texts.cast(to)
+    except pa.ArrowInvalid:
+        return None
+
+
+def _is_day_first(table: Table, distinct: Distinct) -> bool:
+    texts = distinct.texts
+    is_year_last = matches(texts, _YEAR_LAST)
+    if not is_year_last.any():
+        return False
+    past_12 = r"(1[3-9]|[23]\d)[/.-]"
+    by_day = matches(texts, rf"^{past_12}\d|^\d\d?\.\d\d?\.")
+    by_month = matches(texts, rf"^\d\d?[/.-]{past_12}")
+    if by_day.any() != by_month.any():
+        table.notes.append(f"dates have the {'day' if by_day.any() else 'month'} first")
+        return bool(by_day.any())
+    is_either_way = matches(texts, "|".join(rf"^0?{n}[/.-]0?{n}[/.-]" for n in range(1, 13)))
+    unclear = by_month if by_month.any() else is_year_last & ~is_either_way
+    if not unclear.any():
+        return False
+    row, text = distinct.first_row(unclear)
+    raise table.error(
+        f"the dates, such as {text!r}, do not agree on whether the day or the month comes first; "
+        "pass day_first=True or day_first=False",
+        row,
+    )
+
+
+def _of_written_dates(texts: Any, day_first: bool) -> Doubles:
+    """Arrow reads whole columns in the common forms; dateutil reads what is left, one by one."""
+    seconds = np.full(len(texts), np.nan)
+    forms = list(_forms(day_first))
+    for at in range(len(texts)):
+        if seconds[at] == seconds[at]:
+            continue
+        text = texts[at].as_py()
+        if at < 1000 and (form := next((form for form in forms if _has_form(text, form)), None)):
+            forms.remove(form)
+            seconds = np.where(np.isnan(seconds), _in_form(texts, form), seconds)
+            if not np.isnan(seconds).any():
+                break
+        if np.isnan(seconds[at]):
+            seconds[at] = _of_any_date(text, day_first)
+        if np.isnan(seconds[at]):
+            break
+    return seconds
+
+
+def _forms(day_first: bool) -> Iterator[str]:
+    order = "%d/%m/" if day_first else "%m/%d/"
+    numeric = [
+        date.replace("/", mark)
+        for date in ("%Y/%m/%d", f"{order}%Y", f"{order}%y")
+        for mark in "/.-"
+    ]
+    dates = [*numeric, "%d %b %Y", "%d-%b-%Y", "%d %B %Y", "%b %d, %Y", "%B %d, %Y"]
+    return (date + clock for date, clock in product(dates, _CLOCKS))
+
+
+def _has_form(text: str, form: str) -> bool:
+    try:
+        datetime.strptime(text, form)
+    except ValueError:
+        return False
+    return True
+
+
+def _in_form(texts: Any, form: str) -> Doubles:
+    seconds = _of_moments(pc.strptime(texts, form, "s", error_is_null=True))
+    # C's strptime takes "24" for a year of four digits.
+    return np.where(seconds > datetime(1000, 1, 1, tzinfo=UTC).timestamp(), seconds, np.nan)
+
+
+def _of_any_date(text: str, day_first: bool) -> float:
+    try:
+        moment = parser.parse(
+            text,
+            default=datetime(1, 1, 1),
+            dayfirst=day_first and not text[:4].isdecimal(),
+            tzinfos=lambda name, offset: offset or 0,
+        )
+        return (
+            moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() if moment.year > 1 else np.nan
+        )
+    except (ValueError, OverflowError):
+        return np.nan
