@@ -64,8 +64,7 @@ class Command(click.Command):
         spelled_out, open_list = list[str](), None
         for word in args:
             if open_list and spelled_out[-1] != open_list:
-                is_path = word != "coldrank" and os.path.lexists(word)
-                if word.startswith("-") or is_path:
+                if word.startswith("-") or os.path.isfile(word):  # noqa: PTH113 (never raises)
                     open_list = None
                 else:
                     spelled_out.append(open_list)

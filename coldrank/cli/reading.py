@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from coldrank.cli.command import INPUT, Decorator, bundle, option
+from coldrank.cli.command import INPUT, Decorator, bundle, list_option, option
 from coldrank.errors import ColdrankError
 
 if TYPE_CHECKING:
@@ -102,7 +102,9 @@ def _numbers_by_name(text: str) -> dict[str, float | None]:
 def _file_options(prefix: str, section: str) -> list[Decorator]:
     add = partial(option, section=section)
     return [
-        add(f"--{prefix}ignore", metavar="COLUMN", multiple=True, help="A column to leave out."),
+        list_option(
+            f"--{prefix}ignore", metavar="COLUMN...", section=section, help="Columns to leave out."
+        ),
         add(
             f"--{prefix}header/--no-{prefix}header",
             default=None,
@@ -160,7 +162,7 @@ reader_options = bundle(
     *_file_options("", EVENTS),
     _of_catalog("--catalog-id", help="The item's id."),
     _of_catalog("--catalog-title", help="Its title."),
-    _of_catalog("--catalog-text", multiple=True, help="A description; may be repeated."),
-    _of_catalog("--catalog-tags", multiple=True, help="Tags or genres; may be repeated."),
+    list_option("--catalog-text", metavar="COLUMN...", section=CATALOG, help="Descriptions."),
+    list_option("--catalog-tags", metavar="COLUMN...", section=CATALOG, help="Tags or genres."),
     *_file_options("catalog-", CATALOG),
 )

@@ -76,7 +76,7 @@ def _spelled(value: Any) -> str:
     if isinstance(value, int):
         return f"{value:,}"
     if isinstance(value, float):
-        return f"{value:.4f}" if 0.001 <= abs(value) < 10_000 else f"{value:.4g}"
+        return f"{value:.4f}" if 0.001 <= abs(value) < 10_000 or not value else f"{value:.4g}"
     if isinstance(value, Mapping):
         return ", ".join(f"{name} {_spelled(each)}" for name, each in value.items())
     return joined(map(_spelled, value)) if isinstance(value, list | tuple) else str(value)
