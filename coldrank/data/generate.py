@@ -46,7 +46,7 @@ class _Items:
         """An item of each taste; or, with probability `wandering`, any item."""
         sizes = (len(self.ids) - 1 - tastes) // self.n_tastes + 1
         ranks = (2 * (sizes / 2 + 1) ** random.random(len(tastes)) - 2).astype(np.int64)
-        items = self.by_popularity[np.minimum(ranks, sizes - 1) * self.n_tastes + tastes]
+        items: Longs = self.by_popularity[np.minimum(ranks, sizes - 1) * self.n_tastes + tastes]
         wanders = random.random(len(tastes)) < wandering
         items[wanders] = random.integers(len(self.ids), size=np.count_nonzero(wanders))
         return items

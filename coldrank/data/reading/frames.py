@@ -22,8 +22,8 @@ def frame_table(frame: Any, options: Options) -> Table:
             ) from None
         header, columns = arrow.column_names, arrow.columns
     is_numbered = header == list(range(len(header))) and not options.is_matrix
-    columns = dict(zip(unique_names(header), map(plain, columns), strict=True))
-    return Table("the frame", columns, has_header=not is_numbered, typed=True)
+    named = dict(zip(unique_names(header), map(plain, columns), strict=True))
+    return Table("the frame", named, has_header=not is_numbered, typed=True)
 
 
 def plain(cells: Cells) -> Cells:

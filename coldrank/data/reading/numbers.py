@@ -98,7 +98,7 @@ def values_of(
         if np.isin(numbers[is_number_read & ~is_given], (0, 1)).all():
             numbers = np.where(is_verdict, verdicts, numbers)
             is_number_read |= is_verdict
-            are_verdicts = bool(is_verdict.any()) and np.isin(given[given == given], (0, 1)).all()
+            are_verdicts = bool(is_verdict.any() and np.isin(given[given == given], (0, 1)).all())
     if not (is_read := is_given | is_number_read).all():
         row, text = distinct.first_row(~is_read)
         cause = f"{shown([text])} is not a finite number" if text else "the value is missing"
@@ -107,7 +107,7 @@ def values_of(
             f"or {way_out}",
             row,
         )
-    return Values(np.where(is_given, given, numbers)[distinct.codes], bool(are_verdicts))
+    return Values(np.where(is_given, given, numbers)[distinct.codes], are_verdicts)
 
 
 def written_numbers(table: Table, distinct: Distinct, decimal: str | None) -> Doubles:

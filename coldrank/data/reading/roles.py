@@ -88,7 +88,7 @@ def _by_name(table: Table, free: list[str], open_roles: list[str]) -> dict[str, 
 def _by_position(table: Table, free: list[str], open_roles: list[str]) -> dict[str, str]:
     """User, item, then a value, a time and an event type in any order."""
     ids = [role for role in ("user", "item") if role in open_roles]
-    roles = dict(zip(ids, free, strict=False))
+    roles: dict[str, str] = dict(zip(ids, free, strict=False))
     if {"rating", "time"}.isdisjoint(open_roles):
         return roles
     for name in free[len(ids) :]:

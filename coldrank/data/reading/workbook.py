@@ -41,7 +41,8 @@ def workbook_table(source: str, data: bytes, options: Options) -> Table:
 
 
 def _rows(book: CalamineWorkbook, name: str) -> Sheet:
-    rows = enumerate(book.get_sheet_by_name(name).to_python(skip_empty_area=False), 1)
+    sheet = book.get_sheet_by_name(name, load_merged_cells=False)
+    rows = enumerate(sheet.to_python(skip_empty_area=False), 1)
     return [row for row in rows if any(str(cell).strip(PADDING) for cell in row[1])]
 
 
