@@ -63,7 +63,7 @@ def item_vectors(catalog: Catalog, language: Language = "english") -> tuple[Voca
 
 def unit_rows(rows: Rows) -> Rows:
     lengths = np.sqrt(np.bincount(rows.owners, np.square(rows.values, dtype=np.float64), len(rows)))
-    return rows.weighted(rows.values / np.repeat(lengths, rows.lengths))
+    return rows.weighted(rows.values / np.repeat(np.where(lengths > 0, lengths, 1), rows.lengths))
 
 
 def _analyser(language: Language) -> Callable[[str], list[str]]:

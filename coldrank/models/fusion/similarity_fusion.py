@@ -28,8 +28,8 @@ class SimilarityFusion(Model):
     """
 
     name = "similarity-fusion"
-    users: Fraction = 0.7
-    both: Fraction = 0.7
+    users: Fraction = 0.5
+    both: Fraction = 0.2
     neighbours: Count = 50
     similarity: Measure = "cosine"
     shrinkage: NonNegative = 0.0

@@ -14,8 +14,8 @@ from coldrank.data.stored import Stored
 from coldrank.models.neighbours.events import Counted
 from coldrank.models.neighbours.items import ItemComparison, ItemGraph
 from coldrank.models.neighbours.similarity import Similarity
-from coldrank.models.neighbours.user_space import UserComparison, UserSpace
-from coldrank.models.neighbours.weightings import Weighting
+from coldrank.models.neighbours.user_space import UserSpace
+from coldrank.models.relevance.by_users import stored_users
 from coldrank.retrieval.compiled import kernel
 from coldrank.retrieval.scorer import Update
 from coldrank.retrieval.training import Training
@@ -32,9 +32,8 @@ class Neighbourhoods(Stored):
 
     @staticmethod
     def of(training: Training, similarity: Similarity, k: int, events: Counted) -> "Neighbourhoods":
-        users = UserComparison(similarity, k, events, training.feedback, Weighting())
         return Neighbourhoods(
-            UserSpace.of(training.histories, users),
+            stored_users(training, similarity, k, events),
             ItemGraph.of(training, ItemComparison(similarity, k, events)),
         )
 

@@ -1,5 +1,6 @@
 """EASE, in its primal form over items and its dual form over users."""
 
+from abc import abstractmethod
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -56,17 +57,38 @@ class EASE(Model):
             inverse = ridge_inverse(events.transposed(), self.l2, training.threads)
             return DualEASE.of(events, users, inverse, self.feedback)
         weights = ease_weights(_columns(events, items), self.l2, training.threads)
-        return PrimalEASE(weights, items, training.n_items, self.feedback)
+        return PrimalEASE(self.feedback, weights, items, training.n_items)
 
 
 @dataclass(frozen=True, eq=False)
-class PrimalEASE(Scorer):
+class ByColumns(Scorer):
+    """Scores and explains one item from its column of B, without the others."""
+
+    feedback: Counted
+
+    @abstractmethod
+    def _column(self, item: int) -> Floats: ...
+
+    def _events(self, queries: Queries) -> Rows:
+        return counted(queries, self.feedback, queries.feedback)
+
+    def item_scores(self, queries: Queries, item: int) -> Floats:
+        return times(self._events(queries), self._column(item)[:, None])[:, 0]
+
+    def explain(self, query: Queries, item: int) -> list[Part]:
+        events = self._events(query)
+        items, values = events.indices, events.values * self._column(item)[events.indices]
+        parts = map(Part, ["item"] * len(items), items.tolist(), values.tolist())
+        return [*parts, Part("prior", "", 0.0)]
+
+
+@dataclass(frozen=True, eq=False)
+class PrimalEASE(ByColumns):
     """scores = xB, where `weights` is B among the listed `items`, those with events."""
 
     weights: Floats
     items: Indices
     width: int
-    feedback: Counted
 
     @property
     def n_items(self) -> int:
@@ -74,16 +96,8 @@ class PrimalEASE(Scorer):
 
     def scores(self, queries: Queries) -> Floats:
         scores = np.zeros((len(queries), self.width), np.float32)
-        scores[:, self.items] = times(self._terms(queries), self.weights)
+        scores[:, self.items] = times(_columns(self._events(queries), self.items), self.weights)
         return scores
-
-    def item_scores(self, queries: Queries, item: int) -> Floats:
-        return times(
-            counted(queries, self.feedback, queries.feedback), self._column(item)[:, None]
-        )[:, 0]
-
-    def explain(self, query: Queries, item: int) -> list[Part]:
-        return _item_parts(counted(query, self.feedback, query.feedback), self._column(item))
 
     def updated(self, update: Update) -> "PrimalEASE":
         return replace(self, width=update.n_items)
@@ -95,9 +109,6 @@ class PrimalEASE(Scorer):
         targets = np.tile(self.items, len(self.items))
         postings = Rows(offsets(lengths), targets, self.weights.ravel(), self.width)
         return EASEPostings(SparseIndex(postings), self.feedback)
-
-    def _terms(self, queries: Queries) -> Rows:
-        return _columns(counted(queries, self.feedback, queries.feedback), self.items)
 
     def _column(self, item: int) -> Floats:
         column = np.zeros(self.width, np.float32)
@@ -118,7 +129,7 @@ class EASEPostings(Factored):
 
 
 @dataclass(frozen=True, eq=False)
-class DualEASE(Factored):
+class DualEASE(ByColumns, Factored):
     """The same scores from `inverse`, K = (XX' + l2 I)^-1, over the listed training `users`.
 
     With H = X'KX and its diagonal h, B = (H - diag h) / (1 - h). The terms are those users,
@@ -130,7 +141,6 @@ class DualEASE(Factored):
     audiences: Rows
     inverse: Floats
     users: Indices
-    feedback: Counted
 
     @staticmethod
     def of(events: Rows, users: Indices, inverse: Floats, feedback: Counted) -> "DualEASE":
@@ -149,24 +159,16 @@ class DualEASE(Factored):
                 diagonal.weighted(-leverage * gain),
             ]
         )
-        return DualEASE(SparseIndex(postings), audiences, inverse, users, feedback)
+        return DualEASE(SparseIndex(postings), feedback, audiences, inverse, users)
 
     def encode(self, queries: Queries) -> Rows:
-        events = counted(queries, self.feedback, queries.feedback)
+        events = self._events(queries)
         events = events.where(events.indices < len(self.audiences))
         events = replace(events, width=len(self.audiences))
         overlaps = nonzero(SparseIndex(self.audiences).scores(events))
         by_user = nonzero(times(overlaps, self.inverse))
         by_item = replace(events, indices=events.indices + np.int32(len(self.users)))
         return replace(side_by_side([by_user, by_item]), width=self.index.n_terms)
-
-    def item_scores(self, queries: Queries, item: int) -> Floats:
-        return times(
-            counted(queries, self.feedback, queries.feedback), self._column(item)[:, None]
-        )[:, 0]
-
-    def explain(self, query: Queries, item: int) -> list[Part]:
-        return _item_parts(counted(query, self.feedback, query.feedback), self._column(item))
 
     def updated(self, update: Update) -> "DualEASE":
         return replace(self, index=self.index.grown(update.n_items))
@@ -187,7 +189,6 @@ class DualEASE(Factored):
         return {"form": "dual"}
 
     def _column(self, item: int) -> Floats:
-        """B's column for an item."""
         by_user = self.index.column(item)[None, : len(self.users)]
         column = times(self.audiences, times(nonzero(by_user), self.inverse).T)[:, 0]
         column = np.pad(column, (0, self.n_items - len(column)))
@@ -209,8 +210,3 @@ def _columns(rows: Rows, kept: Indices) -> Rows:
     numbers[kept] = np.arange(len(kept))
     found = Rows(rows.indptr, numbers[rows.indices], rows.values, len(kept))
     return found.where(found.indices >= 0)
-
-
-def _item_parts(events: Rows, column: Floats) -> list[Part]:
-    parts = zip(events.indices.tolist(), events.values * column[events.indices], strict=True)
-    return [*(Part("item", item, float(value)) for item, value in parts), Part("prior", "", 0.0)]

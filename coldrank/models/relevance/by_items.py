@@ -138,5 +138,9 @@ def nearest_items(graph: ItemGraph, liking: Queries) -> Floats:
     """Every item's similarity to the one that each query likes, or 0 where it was not kept."""
     neighbours = graph.neighbours.take(liking.indices)
     scores = np.zeros((len(liking), len(graph.sizes)), np.float32)
-    scores[liking.owners[neighbours.owners], neighbours.indices] = neighbours.values
+    likeness: Array = neighbours.values
+    if graph.comparison.similarity.measure == "conditional":
+        products = graph.sizes[liking.indices[neighbours.owners]] * graph.sizes[neighbours.indices]
+        likeness = neighbours.overlaps / np.sqrt(np.maximum(products, 1))
+    scores[liking.owners[neighbours.owners], neighbours.indices] = likeness
     return scores

@@ -1,5 +1,6 @@
 """Relevance models whose terms are stored users, and whose postings are those users' events."""
 
+from abc import abstractmethod
 from dataclasses import dataclass
 from typing import Any
 
@@ -7,12 +8,26 @@ import numpy as np
 
 from coldrank.data.arrays import Floats, Indices
 from coldrank.data.rows import Rows
+from coldrank.errors import UnsupportedError
+from coldrank.models.neighbours.events import Counted
 from coldrank.models.neighbours.scoring import TermSpace, gathered
-from coldrank.models.neighbours.user_space import UserSpace
+from coldrank.models.neighbours.similarity import Similarity
+from coldrank.models.neighbours.user_space import UserComparison, UserSpace
+from coldrank.models.neighbours.weightings import Weighting
 from coldrank.models.relevance.by_items import log_lift
 from coldrank.models.relevance.language import UserModels, paired_sums
 from coldrank.retrieval.query import Queries
 from coldrank.retrieval.scorer import Update
+from coldrank.retrieval.training import Training
+
+
+def stored_users(training: Training, similarity: Similarity, k: int, events: Counted) -> UserSpace:
+    """A space whose `encode` gives each query's k nearest users and their plain similarities."""
+    feedback = training.feedback
+    if similarity.on_co_ratings and feedback.low == feedback.high:
+        raise UnsupportedError(f"{similarity.measure} needs ratings that differ; use 'cosine'")
+    comparison = UserComparison(similarity, k, events, feedback, Weighting())
+    return UserSpace.of(training.histories, comparison)
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,8 +35,8 @@ class ReweightedUsers(TermSpace):
     """The user space with other weights on the neighbours."""
 
     @property
-    def users(self) -> UserSpace:
-        raise NotImplementedError
+    @abstractmethod
+    def users(self) -> UserSpace: ...
 
     def term(self, number: int) -> tuple[str, Any]:
         return "user", number

@@ -9,6 +9,7 @@ from coldrank.data.arrays import Doubles, Floats, Indices
 from coldrank.data.rows import Rows
 from coldrank.data.stored import Stored
 from coldrank.errors import UnsupportedError
+from coldrank.models.content.terms import unit_rows
 from coldrank.models.linear.products import times, transposed_times
 from coldrank.retrieval.compiled import kernel
 from coldrank.retrieval.progress import tracked
@@ -23,6 +24,7 @@ FLOOR = 1e-12
 class Clusters(Stored):
     """`centres` is F, items by clusters. `labels` has each user's cluster, or -1 with no events.
 
+    Profiles are scaled to unit length, or the light users would all fall into one cluster.
     Stored users are labelled by folding them in, just as a query is, so that the two agree.
     """
 
@@ -33,7 +35,7 @@ class Clusters(Stored):
     def found_in(profiles: Rows, count: int, seed: int) -> "Clusters":
         if profiles.values.min(initial=0) < 0:
             raise UnsupportedError("clusters need ratings from 0 up; use feedback='liked'")
-        centres, _ = factorised(profiles, min(count, len(profiles)), seed)
+        centres, _ = factorised(unit_rows(profiles), min(count, len(profiles)), seed)
         return Clusters(centres, np.empty(0, np.int32)).among(profiles)
 
     def among(self, profiles: Rows) -> "Clusters":
@@ -55,7 +57,7 @@ class Clusters(Stored):
             return np.full(len(profiles), -1, np.int32)
         known = replace(profiles.where(profiles.indices < n_items), width=n_items)
         shares = np.full((len(known), count), 1 / count)
-        fits = times(known, self.centres)
+        fits = times(unit_rows(known), self.centres)
         _improve_shares(fits, self._products, FOLD_IN_ROUNDS, np.empty(count), shares)
         return np.where(known.lengths > 0, shares.argmax(axis=1), -1).astype(np.int32)
 

@@ -9,10 +9,8 @@ from msgspec import Meta
 from coldrank.models.neighbours.events import Counted
 from coldrank.models.neighbours.items import ItemComparison, ItemGraph
 from coldrank.models.neighbours.similarity import Measure, Similarity
-from coldrank.models.neighbours.user_space import UserComparison, UserSpace
-from coldrank.models.neighbours.weightings import Weighting
 from coldrank.models.relevance.by_items import ItemFormula, ItemRelevance, Lift, LogOdds
-from coldrank.models.relevance.by_users import RM1Space, UserLiftSpace
+from coldrank.models.relevance.by_users import RM1Space, UserLiftSpace, stored_users
 from coldrank.models.relevance.clusters import Clusters
 from coldrank.models.relevance.language import UserModels
 from coldrank.models.relevance.rm2 import RM2Scorer
@@ -28,9 +26,10 @@ Sets: TypeAlias = Literal["liked", "seen"]
 
 @dataclass(frozen=True, kw_only=True)
 class ByItems(Model):
-    """Evidence comes from each history item's `neighbours` nearest items, by the cosine."""
+    """Evidence comes from each history item's `neighbours` nearest items, by n_ij / n_i^damping."""
 
     neighbours: Count = 100
+    damping: Fraction = 0.25
     feedback: Sets = "liked"
 
     @property
@@ -41,7 +40,8 @@ class ByItems(Model):
     def formula(self) -> ItemFormula: ...
 
     def train(self, training: Training) -> Scorer:
-        comparison = ItemComparison(Similarity(), self.neighbours, self.feedback)
+        similarity = Similarity("conditional", damping=self.damping)
+        comparison = ItemComparison(similarity, self.neighbours, self.feedback)
         return ItemRelevance.of(ItemGraph.of(training, comparison), self.formula())
 
 
@@ -50,6 +50,7 @@ class UIRItem(ByItems):
     """User-item relevance with the user as a query of items (Wang, de Vries and Reinders 2006)."""
 
     name = "uir-item"
+    neighbours: Count = 30
     smoothing: Smoothing = 0.5
 
     def formula(self) -> ItemFormula:
@@ -66,7 +67,7 @@ class RelevanceBM25(ByItems):
 
     name = "relevance-bm25"
     k3: Annotated[float, Meta(ge=0, le=1e9)] = 1.0
-    strength: Annotated[float, Meta(ge=1e-9, le=1e9)] = 50.0
+    strength: Annotated[float, Meta(ge=1e-9, le=1e9)] = 200.0
     absences: bool = False
 
     def formula(self) -> ItemFormula:
@@ -78,8 +79,8 @@ class UIRUser(Model):
     """User-item relevance with the item as a query of users (Wang, de Vries and Reinders 2006)."""
 
     name = "uir-user"
-    smoothing: Smoothing = 0.9
-    neighbours: Count = 100
+    smoothing: Smoothing = 0.99
+    neighbours: Count = 50
     feedback: Sets = "liked"
 
     @property
@@ -87,7 +88,7 @@ class UIRUser(Model):
         return frozenset({"personal", "index"})
 
     def train(self, training: Training) -> Scorer:
-        users = _stored_users(training, "cosine", self.neighbours, self.feedback)
+        users = stored_users(training, Similarity(), self.neighbours, self.feedback)
         return UserLiftSpace.of(users, self.smoothing).scorer("n00")
 
 
@@ -95,7 +96,7 @@ class UIRUser(Model):
 class RelevanceModel(Model):
     """Pseudo-relevance feedback from the nearest users, or from one of so many PPC `clusters`."""
 
-    smoothing: Smoothing = 0.5
+    smoothing: Smoothing = 0.3
     neighbours: Count = 100
     similarity: Measure = "cosine"
     clusters: Count | None = None
@@ -103,7 +104,7 @@ class RelevanceModel(Model):
     seed: Seed = 0
 
     def user_models(self, training: Training) -> UserModels:
-        users = _stored_users(training, self.similarity, self.neighbours, self.feedback)
+        users = stored_users(training, Similarity(self.similarity), self.neighbours, self.feedback)
         clusters = None
         if self.clusters:
             clusters = Clusters.found_in(users.postings.whole(), self.clusters, self.seed)
@@ -119,7 +120,7 @@ class RM1(RelevanceModel):
     """
 
     name = "rm1"
-    temper: Fraction = 0.8
+    temper: Fraction = 0.7
 
     @property
     def offers(self) -> frozenset[Offer]:
@@ -137,8 +138,3 @@ class RM2(RelevanceModel):
 
     def train(self, training: Training) -> Scorer:
         return RM2Scorer(self.user_models(training))
-
-
-def _stored_users(training: Training, measure: Measure, k: int, events: Counted) -> UserSpace:
-    comparison = UserComparison(Similarity(measure), k, events, training.feedback, Weighting())
-    return UserSpace.of(training.histories, comparison)

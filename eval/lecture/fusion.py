@@ -1,0 +1,39 @@
+"""Similarity fusion against its sources alone, and Parzen windows, on ML-100K.
+
+A fifth of the users are unseen, and give 5, 10 or 20 ratings; the rest of theirs are predicted.
+Five runs. The fused row has the paper's settings; p tests each row's errors against it.
+"""
+
+import coldrank as cr
+from coldrank.evaluation import compare, splits
+from eval import datasets
+from eval.lecture.tables import parser, print_table
+
+PAPER = cr.SimilarityFusion(users=0.7, both=0.7, neighbours=50, feedback="raw")
+MODELS = {
+    "SUR alone": PAPER.but(users=1, both=0),
+    "SIR alone": PAPER.but(users=0, both=0),
+    "SUIR alone": PAPER.but(both=1),
+    "SUR and SIR": PAPER.but(both=0),
+    "all three fused": PAPER,
+    "`similarity-fusion`, defaults": cr.SimilarityFusion(),
+    **{f"Parzen, {space}": cr.Parzen(space=space) for space in ("user", "item", "unified")},
+    "`spectral`": cr.Spectral(),
+}
+
+
+def main() -> None:
+    data = datasets.ratings("ml-100k", parser(__doc__).parse_args().folder)
+    runs = [splits.unseen_users(data, (5, 10, 20), seed=seed) for seed in range(5)]
+    report = compare(MODELS, runs, ["MAE"], baseline="all three fused")
+
+    def cell(model: str, scenario: str) -> str:
+        result = report.result(model, "MAE", scenario)
+        return f"{result.value:.3f}" + ("" if result.p is None else f" (p = {result.p:.0e})")
+
+    rows = ([model, *(cell(model, each) for each in report.scenarios)] for model in MODELS)
+    print_table("MAE on ML-100K", ["method", *report.scenarios], rows)
+
+
+if __name__ == "__main__":
+    main()
