@@ -166,3 +166,19 @@ def test_lists(text, read, events):
     data = read(text, layout="lists")
     assert events(data) == [("0", "a", 1), ("0", "b", 1), ("1", "a", 1)]
     assert "1 users have no items" in data.notes
+
+
+def test_a_long_column_of_dates_is_held_to_the_same_rules(read, events):
+    unclear = "|".join(["02/01/1970"] * 2001)
+    assert {event[3] for event in events(read(column("date", unclear + "|13/01/1970")))} == {
+        86400,
+        12 * 86400,
+    }
+    assert {event[3] for event in events(read(column("date", "13/01/1970|" + unclear)))} == {
+        86400,
+        12 * 86400,
+    }
+    with pytest.raises(DataError, match="day_first="):
+        read(column("date", unclear))
+    with pytest.raises(DataError, match="line 3: '31/02/1970'"):
+        read(column("date", "13/01/1970|31/02/1970|" + unclear))

@@ -1,5 +1,6 @@
 """Tables from delimited text. Its first rows show the form; Arrow then parses it all as text."""
 
+import io
 from collections.abc import Iterator
 from itertools import islice
 from typing import Any
@@ -36,7 +37,8 @@ def delimited_table(source: str, data: bytes, options: Options) -> Table:
     has_header = start.is_header(source, options)
     below = start.rows[start.at + has_header :]
     first_line = below[0][0] if below else start.rows[-1][0] + 1
-    mark, body = _with_short_delimiter((data + b"\n").split(b"\n", first_line - 1)[-1], delimiter)
+    above = sum(map(len, islice(io.BytesIO(data), first_line - 1)))
+    mark, body = _with_short_delimiter(data[above:], delimiter)
     if not below and not body.strip(f"{PADDING}{mark}".encode()):
         return Table(source, {})
     names = start.names(has_header, _width(start, has_header))

@@ -12,7 +12,7 @@ from coldrank.data.reading.layouts import Events, of_lists, of_matrix
 from coldrank.data.reading.numbers import VERDICTS, Distinct, Values, meanings_of, values_of
 from coldrank.data.reading.options import EventOptions
 from coldrank.data.reading.roles import USUAL_WEIGHTS, clock_column, column_roles, with_clock
-from coldrank.data.reading.table import Table, first, is_empty, matches, shown
+from coldrank.data.reading.table import Cells, Table, first, is_empty, matches, shown
 from coldrank.data.reading.times import seconds_of
 
 
@@ -46,7 +46,7 @@ def _of_rows(table: Table, options: EventOptions) -> Events:
         event = None
     if options.weights is not None and event is None:
         raise table.error("weights= needs a column of event types; name it with event=")
-    if time and options.time is None and is_empty(table.columns[time]).all():
+    if time and options.time is None and _is_blank(table.columns[time]):
         time = None
     clock = clock_column(table, time) if time else None
     used = {**roles, "time": time, "event": event, "time of day": clock}
@@ -77,6 +77,10 @@ def _of_rows(table: Table, options: EventOptions) -> Events:
         cells = with_clock(cells, table.columns[clock]) if clock else cells
         times = seconds_of(table, cells, options)
     return Events(table, users, items, values, times, "count" if event else rating or "")
+
+
+def _is_blank(cells: Cells) -> bool:
+    return bool(is_empty(cells[:1]).all() and is_empty(cells).all())
 
 
 def _decimal_of_ratings(table: Table, name: str) -> str | None:

@@ -8,6 +8,7 @@ import math
 import re
 import zipfile
 import zlib
+from codecs import BOM_UTF8
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -123,7 +124,7 @@ def _utf8(source: str, data: bytes, encoding: str | None) -> tuple[bytes, str]:
             f"{source} is not {encoding or 'UTF-8, UTF-16 or Windows-1252'} text, Parquet or a "
             "workbook; if it is text, name its encoding, as in encoding='utf-16-le'"
         )
-    data = str(match).removeprefix("\ufeff").encode()
+    data = (data if match.encoding == "utf_8" else str(match).encode()).removeprefix(BOM_UTF8)
     if b"\r" in data:
         data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
     return data, match.encoding

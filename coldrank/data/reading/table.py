@@ -137,7 +137,14 @@ def as_text(cells: Cells) -> Cells:
     if not (is_text(cells) or pa.types.is_integer(cells.type) or pa.types.is_boolean(cells.type)):
         cells = pa.chunked_array([[cell_text(cell) for cell in cells.to_pylist()]], pa.string())
     cells = cells if is_text(cells) else cells.cast(pa.string())
-    return pc.utf8_trim(cells.fill_null(""), PADDING)
+    cells = cells.fill_null("")
+    return pc.utf8_trim(cells, PADDING) if _may_be_padded(cells) else cells
+
+
+def _may_be_padded(texts: Cells) -> bool:
+    """Whether any byte is a space, a control or beyond ASCII: far quicker than trimming."""
+    buffers = (chunk.buffers()[2] for chunk in getattr(texts, "chunks", [texts]))
+    return any(np.frombuffer(text, np.int8).min() <= ord(" ") for text in buffers if text)
 
 
 def cell_text(cell: Any) -> str:

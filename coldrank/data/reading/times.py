@@ -17,6 +17,7 @@ from coldrank.data.reading.table import Cells, Table, as_text, first, is_number,
 
 _TICKS = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
 _EPOCH_UNITS = (("nanoseconds", 1e9), ("microseconds", 1e6), ("milliseconds", 1e3))
+_SAMPLE = 1000
 _YEAR_5000 = 1e11
 _SPREADSHEET_DAYS_TO_1970 = 25_569
 _CLOCKS = ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p", " %H:%M:%S %z")
@@ -80,6 +81,11 @@ def _of_texts(table: Table, texts: Cells, options: Options) -> Doubles:
     for moment in (pa.timestamp("ns"), pa.timestamp("ns", "UTC")):
         if (moments := _cast(texts, moment)) is not None:
             return _of_moments(moments)
+    if len(texts) > _SAMPLE and (form := _only_form(texts, options.day_first)):
+        seconds = _in_form(texts, form)
+        if not np.isnan(seconds).any():
+            table.notes.append(f"dates have the form {form}")
+            return seconds
     distinct = Distinct.of(texts)
     sample = Distinct(distinct.texts[:20], np.arange(min(20, len(distinct.texts)), dtype=np.int32))
     if any(np.isfinite(written_numbers(table, sample, mark)).mean() > 0.5 for mark in ".,"):
@@ -87,6 +93,16 @@ def _of_texts(table: Table, texts: Cells, options: Options) -> Doubles:
         return _of_numbers(table, numbers[distinct.codes])
     day_first = _is_day_first(table, distinct) if options.day_first is None else options.day_first
     return _of_written_dates(distinct.texts, day_first)[distinct.codes]
+
+
+def _only_form(texts: Cells, day_first: bool | None) -> str | None:
+    """The one form that fits dates from all over a long column, if there is just one."""
+    sample = texts.take(np.arange(0, len(texts), len(texts) // _SAMPLE))
+    orders = (True, False) if day_first is None else (day_first,)
+    forms = {form for order in orders for form in _forms(order)}
+    likely = (form for form in forms if _has_form(sample[0].as_py(), form))
+    fitting = [form for form in likely if not np.isnan(_in_form(sample, form)).any()]
+    return fitting[0] if len(fitting) == 1 else None
 
 
 def _cast(texts: Cells, to: Any) -> Cells | None:
