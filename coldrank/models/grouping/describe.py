@@ -1,0 +1,161 @@
+"""Looking at the groups that a model found."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from coldrank.data.arrays import Array, Doubles
+from coldrank.data.histories import Histories
+from coldrank.errors import UnsupportedError
+from coldrank.models.grouping.posterior import Posterior
+from coldrank.models.grouping.scorer import GroupScorer
+from coldrank.retrieval.collection import Collection
+from coldrank.retrieval.ranker import Ranker
+from coldrank.retrieval.scorer import Scorer
+from coldrank.retrieval.settings import whole_number
+
+# Beyond this many events, evenly spaced users stand for all.
+MOST_EVENTS = 2_000_000
+# Evidence from n ratings is discounted by n / (n + this), so that luck puts nothing on a list.
+DOUBT = 10
+
+
+@dataclass(frozen=True)
+class Group:
+    """`size` counts those whose likeliest group this is, and `members` are the most typical.
+
+    A user group `likes` and `dislikes` these items more than other users do. An item group has
+    neither: its members are its telling items. `like_rate` is the share of likes in its ratings.
+    """
+
+    name: str
+    size: int
+    like_rate: float
+    members: list[Any]
+    likes: list[Any]
+    dislikes: list[Any]
+
+
+@dataclass(frozen=True)
+class Groups:
+    """If both sides are grouped, `like_rates[k][l]` is user group k's P(like) of item group l."""
+
+    user_groups: list[Group]
+    item_groups: list[Group]
+    like_rates: list[list[float]] | None
+
+    def svg(self) -> str:
+        """A picture with a row for each user group and a column for each item group."""
+        from coldrank.models.grouping.picture import mosaic
+
+        return mosaic(self)
+
+    def __str__(self) -> str:
+        lines = []
+        for group in (*self.user_groups, *self.item_groups):
+            lines.append(f"{group.name}: {group.size:,} members, {group.like_rate:.0%} likes")
+            listed = {"typical": group.members, "likes": group.likes, "dislikes": group.dislikes}
+            lines += [
+                f"  {name}: {', '.join(map(repr, ids))}" for name, ids in listed.items() if ids
+            ]
+        return "\n".join(lines)
+
+
+def describe_groups(ranker: Ranker, top: int = 5) -> Groups:
+    """The groups in a grouping model's first state, with up to `top` ids in each list."""
+    top, known = whole_number("top", top, least=0), ranker.collection
+    posteriors = [posterior.first_state() for posterior in _posteriors(ranker.scorer)]
+    if not posteriors:
+        raise UnsupportedError(
+            f"{ranker.model.name} finds no groups; fit 'two-way', 'poe', 'user-groups' "
+            "or 'item-groups'"
+        )
+    everyone = known.store.active(len(known.users))
+    users = everyone[:: 1 + int(known.counts.events.sum()) // MOST_EVENTS].astype(np.int32)
+    histories = known.store.queries(users)
+    of_users = [p.user_side(histories)[:, 0, :, 0] for p in posteriors if p.users is not None]
+    of_items = [p.item_memberships[:, 0] for p in posteriors if p.items is not None]
+    user_groups, item_groups, like_rates = [], [], None
+    if of_users:
+        likes, events = _by_item(histories, of_users[0])
+        members = _members(known.users.values[users], of_users[0], histories.lengths, top)
+        sizes = _sizes(of_users[0]) * len(everyone) / max(len(users), 1)
+        user_groups = _groups(
+            "user", sizes, likes, events, members, _telling(known, likes, events, top)
+        )
+    if of_items:
+        counts, shown = known.counts, (known.places >= 0) & (known.counts.events > 0)
+        members = _members(known.items.values[shown], of_items[0][shown], counts.events[shown], top)
+        weighted = (of_items[0] * counted[:, None] for counted in (counts.likes, counts.events))
+        nothing: list[tuple[list[Any], list[Any]]] = [([], []) for _ in members]
+        item_groups = _groups("item", _sizes(of_items[0][shown]), *weighted, members, nothing)
+    if of_users and of_items:
+        # Each user and item counts in its likeliest group alone, as it does in the sizes.
+        rows, columns = (_likeliest(side[0]) for side in (of_users, of_items))
+        cells = (counted.T @ columns for counted in _by_item(histories, rows))
+        like_rates = _rate(*cells).tolist()
+    return Groups(user_groups, item_groups, like_rates)
+
+
+def _posteriors(scorer: Scorer) -> list[Posterior]:
+    if isinstance(scorer, GroupScorer):
+        return [scorer.posterior]
+    return [found for expert in getattr(scorer, "experts", ()) for found in _posteriors(expert)]
+
+
+def _by_item(histories: Histories, memberships: Array) -> tuple[Doubles, Doubles]:
+    """Each item's likes and events from each group of users."""
+    likes, events = (
+        histories.weighted(values).to_scipy().T @ memberships.astype(np.float64)
+        for values in (histories.liked, np.ones_like(histories.values))
+    )
+    return likes, events
+
+
+def _rate(likes: Array, events: Array) -> Doubles:
+    """The share of likes, which without events is the overall share."""
+    return np.asarray((likes + 1e-6 * likes.sum() / max(events.sum(), 1)) / (events + 1e-6))
+
+
+def _likeliest(memberships: Array) -> Doubles:
+    return np.asarray(np.eye(memberships.shape[1])[memberships.argmax(axis=1)])
+
+
+def _sizes(memberships: Array) -> Array:
+    return np.bincount(memberships.argmax(axis=1), minlength=memberships.shape[1])
+
+
+def _best(ids: Array, merit: Array, top: int) -> list[Any]:
+    order = np.argsort(-merit, kind="stable")[:top]
+    return list(ids[order[merit[order] > 0]].tolist())
+
+
+def _members(ids: Array, memberships: Array, n_ratings: Array, top: int) -> list[list[Any]]:
+    merit = memberships * _likeliest(memberships) * (n_ratings / (n_ratings + DOUBT))[:, None]
+    return [_best(ids, of_group, top) for of_group in merit.T]
+
+
+def _telling(
+    known: Collection, likes: Doubles, events: Doubles, top: int
+) -> list[tuple[list[Any], list[Any]]]:
+    """For each group, the items on which it departs most from everyone, up and down."""
+    everyone = _rate(likes.sum(axis=1), events.sum(axis=1))[:, None]
+    departures = (likes - everyone * events) / (events + DOUBT) * (known.places >= 0)[:, None]
+    ids = known.items.values
+    return [(_best(ids, up, top), _best(ids, -up, top)) for up in departures.round(6).T]
+
+
+def _groups(
+    side: str,
+    sizes: Array,
+    likes: Array,
+    events: Array,
+    members: list[list[Any]],
+    telling: list[tuple[list[Any], list[Any]]],
+) -> list[Group]:
+    rates = _rate(likes.sum(axis=0), events.sum(axis=0)).tolist()
+    return [
+        Group(f"{side} group {k + 1}", round(float(sizes[k])), rates[k], members[k], *telling[k])
+        for k in range(len(sizes))
+    ]

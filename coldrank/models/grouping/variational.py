@@ -1,0 +1,161 @@
+"""The User Rating Profile model fitted by variational EM (Marlin 2004), on either side."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from coldrank.data.arrays import Array, Doubles, Indices, Longs
+from coldrank.data.rows import Rows
+from coldrank.models.grouping.labels import relabelled
+from coldrank.models.grouping.levels import Levels
+from coldrank.models.grouping.models import GroupCount, GroupingModel
+from coldrank.models.grouping.posterior import GroupPrior, Posterior
+from coldrank.models.grouping.scorer import GroupScorer
+from coldrank.retrieval.compiled import kernel
+from coldrank.retrieval.progress import tracked
+from coldrank.retrieval.settings import Count, NonNegative
+from coldrank.retrieval.training import Training
+
+# Fitting ends once an iteration raises the bound by less than this for each rating.
+TOLERANCE = 1e-5
+# From a random start the bound is flat for a while before the groups part.
+FEWEST_ITERATIONS = 30
+LEAST_SMOOTHING = 1e-6
+
+
+@dataclass
+class Variational:
+    """Each row of `events` has its own mixture of groups; `levels` are its ratings' levels.
+
+    `by_row` (gamma less alpha) and `by_cell` (by column, level and group) are expected counts.
+    """
+
+    events: Rows
+    levels: Array
+    smoothing: float
+    prior: Doubles
+    by_row: Doubles
+    by_cell: Doubles
+
+    @staticmethod
+    def start(
+        events: Rows, levels: Levels, n_groups: int, smoothing: float, seed: int
+    ) -> "Variational":
+        random = np.random.default_rng(seed)
+        return Variational(
+            events,
+            levels.level_of(events.values),
+            max(smoothing, LEAST_SMOOTHING),
+            np.ones(n_groups),
+            random.dirichlet(np.ones(n_groups), len(events)) * events.lengths[:, None],
+            np.ones((events.width, len(levels), n_groups)),
+        )
+
+    def step(self) -> float:
+        """One round of coordinate ascent. Returns the bound as the round began."""
+        from scipy.special import digamma, gammaln
+
+        events, prior, active = self.events, self.prior, self.events.lengths > 0
+        posterior = self.by_row + prior
+        logs = digamma(posterior) - digamma(posterior.sum(axis=1, keepdims=True))
+        chances = self.by_cell + self.smoothing
+        chances /= chances.sum(axis=1, keepdims=True)
+        bound = (gammaln(posterior) - gammaln(prior) - self.by_row * logs).sum()
+        bound += (gammaln(prior.sum()) - gammaln(posterior.sum(axis=1))).sum()
+        bound += self.smoothing * np.log(chances).sum()
+        self.by_row, self.by_cell = np.zeros_like(logs), np.zeros_like(chances)
+        weights = np.exp(logs)
+        bound += _share_ratings(
+            events.indptr, events.indices, self.levels, weights, chances, self.by_row, self.by_cell
+        )
+        # Minka's fixed point for alpha, with each row's gamma at its optimum.
+        rows = self.by_row[active]
+        gain = (digamma(rows + prior) - digamma(prior)).sum(axis=0)
+        loss = (digamma(rows.sum(axis=1) + prior.sum()) - digamma(prior.sum())).sum()
+        self.prior = (prior * gain / loss).clip(0.02, 100)
+        return float(bound)
+
+
+@kernel(fastmath={"reassoc", "contract"})
+def _share_ratings(
+    indptr: Longs,
+    columns: Indices,
+    levels: Array,
+    weights: Doubles,
+    chances: Doubles,
+    by_row: Doubles,
+    by_cell: Doubles,
+) -> float:
+    """Add each rating's phi to both tables of counts, and return the sum of its log normaliser."""
+    log_total = 0.0
+    for row in range(len(weights)):
+        for event in range(indptr[row], indptr[row + 1]):
+            column, level, total = columns[event], levels[event], 0.0
+            for k in range(weights.shape[1]):
+                total += weights[row, k] * chances[column, level, k]
+            log_total += np.log(total)
+            inverse = 1 / total
+            for k in range(weights.shape[1]):
+                share = weights[row, k] * chances[column, level, k] * inverse
+                by_row[row, k] += share
+                by_cell[column, level, k] += share
+    return log_total
+
+
+@dataclass(frozen=True, kw_only=True)
+class VariationalModel(GroupingModel):
+    """`smoothing` is added to each cell's count of each level. The paper adds nothing."""
+
+    smoothing: NonNegative = 1.0
+    iterations: Count = 200
+
+    def _fitted(
+        self, training: Training, levels: Levels, n_groups: int, *, of_users: bool
+    ) -> GroupScorer:
+        histories = training.histories
+        events = histories if of_users else histories.transposed()
+        fit = Variational.start(events, levels, n_groups, self.smoothing, self.seed)
+        last, converged, done = -np.inf, False, 0
+        for done in tracked(range(1, self.iterations + 1), "Fitting", self.iterations):
+            bound = fit.step() / training.n_events
+            if converged := done >= FEWEST_ITERATIONS and bound - last < TOLERANCE:
+                break
+            last = bound
+        posterior = relabelled(_posterior(fit, levels, of_users))
+        diagnostics = {"iterations": done, "bound": round(bound, 5), "converged": converged}
+        return GroupScorer.of(posterior, training.counts, self.ranking, diagnostics)
+
+
+def _posterior(fit: Variational, levels: Levels, of_users: bool) -> Posterior:
+    pseudo_counts = fit.prior[None].astype(np.float32)
+    prior = GroupPrior(pseudo_counts, np.ones_like(pseudo_counts))
+    cell_prior = np.full((1, len(levels)), fit.smoothing, np.float32)
+    if of_users:
+        by_cell = fit.by_cell.swapaxes(1, 2)[:, None].astype(np.float32)
+        by_item = np.zeros((len(by_cell), 1, 0), np.float32)
+        return Posterior(levels, prior, None, by_item, by_cell, cell_prior, variational=True)
+    by_item = fit.by_row[:, None].astype(np.float32)
+    by_cell = np.zeros((len(fit.prior), 1, 0, len(levels)), np.float32)
+    return Posterior(levels, None, prior, by_item, by_cell, cell_prior, variational=True)
+
+
+@dataclass(frozen=True, kw_only=True)
+class UserGroupsVariational(VariationalModel):
+    """User Var URP: `user-groups` without generated users, fitted by variational EM."""
+
+    name = "user-groups-variational"
+    of_users: ClassVar[bool] = True
+    groups: GroupCount = 4
+
+    def train(self, training: Training) -> GroupScorer:
+        levels = Levels.of(training, graded=self.graded)
+        return self._fitted(training, levels, self.groups, of_users=self.of_users)
+
+
+@dataclass(frozen=True, kw_only=True)
+class ItemGroupsVariational(UserGroupsVariational):
+    """Doc Var URP: the same with items for users."""
+
+    name = "item-groups-variational"
+    of_users = False
