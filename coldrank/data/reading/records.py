@@ -37,7 +37,7 @@ def _uniform_columns(data: bytes) -> dict[str, Cells] | None:
         texts = pa.schema((key, pa.string()) for key in record if isinstance(record[key], str))
         table = pyarrow.json.read_json(
             pa.BufferReader(data),
-            pyarrow.json.ReadOptions(use_threads=False, block_size=1 << 24),
+            pyarrow.json.ReadOptions(block_size=1 << 24),
             pyarrow.json.ParseOptions(explicit_schema=texts),
         )
     except (TypeError, ValueError, pa.ArrowException):
