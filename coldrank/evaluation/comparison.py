@@ -175,7 +175,7 @@ def _report(
         timings=timings,
         calibration=bins,
         runs=runs,
-        groups={},
+        groups={label: found for label in labelled if (found := trials[0, label].groups)},
         settings=_settings([split for _, split in listed], plan),
     )
 

@@ -17,6 +17,7 @@ from coldrank.evaluation.metrics import built_in
 from coldrank.evaluation.results import Result
 from coldrank.evaluation.trial import Outcome, Trial
 from coldrank.evaluation.verdict import Verdict, verdict
+from coldrank.models.grouping import Groups
 from coldrank.retrieval.model import Model
 from coldrank.retrieval.registry import suggestion
 from coldrank.retrieval.results import Run
@@ -69,6 +70,7 @@ class Report:
     """The results of a comparison. A scenario or a metric need not be named if it is the only one.
 
     `metrics` says of each whether higher is better. Dicts keyed by pairs take (model, scenario).
+    `groups` has what each grouping model found in the first split.
     """
 
     models: dict[str, Model]
@@ -79,7 +81,7 @@ class Report:
     timings: dict[tuple[str, str], Timing]
     calibration: dict[tuple[str, str], Doubles]
     runs: dict[tuple[str, str], list[Run]]
-    groups: dict[str, Any]
+    groups: dict[str, Groups]
     settings: dict[str, Any]
 
     def column(self, metric: str | None = None, scenario: str | None = None) -> list[Result]:

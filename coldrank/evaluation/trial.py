@@ -11,7 +11,7 @@ from coldrank.data.catalog import Catalog
 from coldrank.data.histories import Histories
 from coldrank.data.rows import Rows
 from coldrank.data.splits import Scenario, Split
-from coldrank.errors import ColdrankError
+from coldrank.errors import ColdrankError, UnsupportedError
 from coldrank.evaluation.judgements import Relevance, graded, with_relevant
 from coldrank.evaluation.metrics import (
     CalibrationError,
@@ -21,6 +21,7 @@ from coldrank.evaluation.metrics import (
     calibration_bins,
 )
 from coldrank.models.calibration import Calibrated
+from coldrank.models.grouping import Groups, describe_groups
 from coldrank.retrieval.model import Model
 from coldrank.retrieval.query import Basis, Queries
 from coldrank.retrieval.ranker import QUERIES_A_JOB, Ranker
@@ -84,7 +85,7 @@ class Trial:
     reason: str = ""
     fit_seconds: float = 0.0
     calibrated: bool = False
-    groups: Any = None
+    groups: Groups | None = None
 
 
 def run_trial(model: Model, split: Split, plan: Plan) -> Trial:
@@ -93,12 +94,14 @@ def run_trial(model: Model, split: Split, plan: Plan) -> Trial:
         started = time.perf_counter()
         ranker = model.fit(split.train, catalog=plan.catalog, threads=plan.threads)
         fit_seconds = time.perf_counter() - started
+        groups = _groups(ranker)
         with Threads(plan.threads) as pool:
             known = ranker.collection
             training = Training.local(known.store.base, known.catalog, pool, known.counts)
             lacking = _lacking(model, training)
-            wrapped = "probability" not in {*model.offers, *lacking}
-            if wrapped := wrapped and bool(plan.predicting("probability")):
+            wanted = bool(plan.predicting("probability")) and "probability" not in lacking
+            wrapped = wanted and "probability" not in model.offers
+            if wrapped:
                 wrapper = Calibrated(model=model)
                 scorer = wrapper.around(ranker.scorer, training)
                 ranker = replace(ranker, model=wrapper, scorer=scorer)
@@ -107,7 +110,27 @@ def run_trial(model: Model, split: Split, plan: Plan) -> Trial:
             ]
     except (ColdrankError, MemoryError) as error:
         return Trial(reason=str(error) or "out of memory")
-    return Trial(tuple(outcomes), "", fit_seconds, wrapped)
+    return Trial(tuple(outcomes), "", fit_seconds, wrapped, groups)
+
+
+def _groups(ranker: Ranker) -> Groups | None:
+    """The groups found, with items by title. Reports get passed on, so no user is named."""
+    try:
+        found = describe_groups(ranker)
+    except UnsupportedError:
+        return None
+
+    def titles(items: list[Any]) -> list[str]:
+        return list(map(str if ranker.catalog is None else ranker.catalog.title, items))
+
+    return replace(
+        found,
+        user_groups=[
+            replace(each, members=[], likes=titles(each.likes), dislikes=titles(each.dislikes))
+            for each in found.user_groups
+        ],
+        item_groups=[replace(each, members=titles(each.members)) for each in found.item_groups],
+    )
 
 
 def _lacking(model: Model, training: Training) -> dict[str, str]:

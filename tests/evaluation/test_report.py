@@ -1,6 +1,7 @@
 import csv
 import io
 import json
+import re
 from html.parser import HTMLParser
 
 import pytest
@@ -75,6 +76,15 @@ def test_the_page_is_complete_and_self_contained(report):
     assert "events given" in page.text and "predicted P(like)" in page.text
     assert "splits.random(data, test=0.2, seed=0)" in page.text
     assert not {"src", "href"} & page.attributes and "url(" not in page.text
+
+
+def test_the_page_shows_the_groups_by_title_and_names_no_user():
+    catalog = cr.Catalog.from_arrays(DATA.items.values, titles=["<script>"] * DATA.n_items)
+    model = cr.model("two-way", user_groups=2, item_groups=2, sweeps=20)
+    page = Page(compare({"blocs": model}, splits.random(DATA), "P@5", catalog=catalog).to_html())
+    assert "The groups that blocs found" in page.text and "item group 2" in page.text
+    assert "<script>" in page.text and "script" not in page.tags
+    assert not re.search(r"u\d", page.text)
 
 
 def test_a_report_in_which_nothing_ran_still_shows_why():

@@ -26,6 +26,8 @@ def fragment(report: "Report") -> str:
 def _rendered(template: str, report: "Report", title: str) -> str:
     verdict = report.verdict()
     drawn = verdict.order[:MOST_LINES]
+    grouped = [model for model in verdict.order if model in report.groups]
+    grouped.sort(key=lambda model: report.groups[model].like_rates is None)
     return (
         _templates()
         .get_template(template)
@@ -38,6 +40,7 @@ def _rendered(template: str, report: "Report", title: str) -> str:
             notes=[*legend(report), *reasons(report)],
             colours={model: number for number, model in enumerate(drawn)},
             curves=list(charts.known_events(report, verdict.metric, drawn)) if drawn else [],
+            grouped=grouped[0] if grouped else None,
             calibration=list(charts.calibration(report, drawn)),
         )
     )
