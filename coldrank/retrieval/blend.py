@@ -4,6 +4,8 @@ import numpy as np
 
 from coldrank.data.arrays import Doubles, Floats, Indices
 
+DEFAULT_WEIGHT = 0.5
+
 
 def blend(engine: Doubles, ours: Floats, tie_places: Indices, weight: float) -> Doubles:
     """A weighted mean of two scores that each run from 0 to 1.

@@ -1,0 +1,1 @@
+"""What Lucene and OpenSearch have in common: positive postings, and a ranker in front of them."""

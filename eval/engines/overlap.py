@@ -1,0 +1,91 @@
+"""Rankings through Lucene and OpenSearch beside the native ranker's, on ML-1M.
+
+bash integrations/opensearch.sh python -m eval.engines.overlap DATA
+"""
+
+import argparse
+import os
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+from opensearchpy import OpenSearch
+
+import coldrank as cr
+from coldrank.evaluation import measure, splits
+from coldrank.evaluation.judgements import judgements
+from coldrank.integrations import lucene, opensearch
+from coldrank.integrations.engines.scorer import Filter
+from coldrank.retrieval.requests import filters, resolve
+from eval import datasets
+
+MODELS = ["item-cf", "bm25", "lm-dirichlet", "user-groups", "poe", "coldrank"]
+INDEX, K, SHORTLIST = "coldrank-overlap", 10, 200
+
+
+def engine_alone(served, user):
+    """The engine's own first ten, before any exact rescoring."""
+    scorer, known = served.scorer, served.collection
+    queries, _ = resolve(known, [user])
+    allowed = Filter.of(scorer.impacts, filters(known, 1, K).selection(queries), 0)
+    found = scorer.engine.search(scorer.impacts.queries(queries)[0], allowed, K)
+    return [scorer.impacts.ids[number] for number in found.documents]
+
+
+def overlap(run, native):
+    return np.mean(
+        [len(set(run[user]) & set(items)) / len(items) for user, items in native.items()]
+    )
+
+
+def timed_run(ranker, users):
+    run, seconds = {}, []
+    for user in users:
+        started = time.perf_counter()
+        run[user] = ranker.search(user, K).items
+        seconds.append(time.perf_counter() - started)
+    return run, f"{1000 * np.median(seconds):.2g}"
+
+
+def rows(name, ranker, routes, judged):
+    def ndcg(run):
+        return f"{measure(run, judged, 'nDCG@10')['nDCG@10']:.4f}"
+
+    timed_run(ranker, list(judged)[:5])
+    native, milliseconds = timed_run(ranker, judged)
+    yield name, "native", "", ndcg(native), "", "", milliseconds
+    for engine, served in routes.items():
+        alone = {user: engine_alone(served, user) for user in judged}  # Also warms the engine.
+        run, milliseconds = timed_run(served, judged)
+        figures = [(f"{overlap(each, native):.3f}", ndcg(each)) for each in (run, alone)]
+        yield name, engine, *figures[0], *figures[1], milliseconds
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("data", type=Path)
+    parser.add_argument("--models", nargs="+", default=MODELS)
+    parser.add_argument("--users", type=int, default=300)
+    options = parser.parse_args()
+    split = splits.per_user(datasets.ratings("ml-1m", options.data))
+    judged = dict(list(judgements(split.test).items())[: options.users])  # In hashed order.
+    client = OpenSearch(os.environ["OPENSEARCH_URL"], timeout=300)
+
+    print("| model | route | overlap | nDCG@10 | overlap, engine alone | its nDCG@10 | median ms |")
+    print("|---|---|--:|--:|--:|--:|--:|")
+    for name in options.models:
+        ranker = cr.model(name).fit(split.train)
+        try:
+            with tempfile.TemporaryDirectory() as folder:
+                published = opensearch.publish(ranker, client, INDEX, shortlist=SHORTLIST)
+                exported = lucene.export(ranker, folder, shortlist=SHORTLIST)
+                routes = {"Lucene": exported, "OpenSearch": published.ranker}
+                for row in rows(name, ranker, routes, judged):
+                    print("|", " | ".join(row), "|", flush=True)
+        finally:
+            client.indices.delete(index=INDEX, ignore_unavailable=True)
+
+
+if __name__ == "__main__":
+    main()

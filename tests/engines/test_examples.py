@@ -1,0 +1,14 @@
+import runpy
+from pathlib import Path
+
+import pytest
+
+FOLDER = Path(__file__).parents[2] / "examples" / "integrations"
+EXAMPLES = sorted(path.name for path in FOLDER.glob("*.py") if path.name != "films.py")
+
+
+@pytest.mark.parametrize("name", EXAMPLES)
+def test_the_example_runs(name, monkeypatch, capsys):
+    monkeypatch.syspath_prepend(FOLDER)
+    runpy.run_path(str(FOLDER / name), run_name="__main__")
+    assert capsys.readouterr().out.strip()

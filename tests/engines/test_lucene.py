@@ -1,0 +1,82 @@
+import gc
+import subprocess
+import sys
+import tempfile
+
+import pytest
+from pyserini.index.lucene import LuceneIndexer, LuceneIndexReader
+from pyserini.search.lucene import LuceneImpactSearcher, LuceneSearcher
+
+import coldrank as cr
+from coldrank.integrations import lucene
+from coldrank.integrations.implicit import ImplicitALS
+
+
+def text_index(folder, texts):
+    indexer = LuceneIndexer(str(folder), threads=1)
+    indexer.add_batch_dict([{"id": item, "contents": text} for item, text in texts.items()])
+    indexer.close()
+    return LuceneSearcher(str(folder))
+
+
+@pytest.mark.parametrize("model", ["item-cf", "lm-dirichlet", "user-groups"])
+def test_pyserini_opens_the_index_as_its_own(model, data, tmp_path):
+    ranker = cr.model(model).fit(data)
+    lucene.export(ranker, tmp_path)
+    assert LuceneIndexReader(str(tmp_path)).stats()["documents"] == data.n_items
+    searcher = LuceneImpactSearcher(str(tmp_path), lucene.QueryEncoder(ranker))
+    for user in ("u0", "u1", "u2"):
+        scores = ranker.score(user, [hit.docid for hit in searcher.search(user)])
+        assert scores == pytest.approx(ranker.search(user, include_seen=True).scores, rel=2e-3)
+
+
+def test_pyserinis_searcher_is_refused_negative_weights(data):
+    with pytest.raises(cr.UnsupportedError, match=r"implicit-als.*negative"):
+        lucene.QueryEncoder(ImplicitALS(factors=16).fit(data)).encode("u1")
+
+
+def test_the_hits_of_a_text_search_are_personalised(ranker, tmp_path):
+    texts = {f"i{number}": "film " + "long " * number for number in range(20)} | {"new": "film"}
+    hits = text_index(tmp_path, texts).search("film", k=30)
+    assert lucene.rerank(ranker, "u1", hits, weight=0).items == [hit.docid for hit in hits]
+    ours = lucene.rerank(ranker, "u1", hits, weight=1).items
+    assert sorted(ours) == sorted(texts)
+    assert ours[0] == ranker.search("u1", 1, candidates=list(texts), include_seen=True).items[0]
+
+
+def test_an_export_replaces_only_an_export(ranker, data, tmp_path):
+    text_index(tmp_path / "text", {"a": "mine"})
+    (tmp_path / "file").write_text("mine")
+    for taken in (tmp_path / "text", tmp_path / "file", tmp_path):
+        with pytest.raises(cr.ModelFileError, match="choose a new folder"):
+            lucene.export(ranker, taken)
+    assert LuceneSearcher(str(tmp_path / "text")).search("mine")[0].docid == "a"
+
+    folder, newer = tmp_path / "weights", cr.model("bm25").fit(data)
+    old = lucene.export(ranker, folder)
+    lucene.export(newer, folder)
+    assert old.search("u1") == ranker.search("u1")
+    with pytest.raises(cr.ModelFileError, match="another ranker"):
+        lucene.attach(ranker, folder)
+    with pytest.raises(cr.ModelFileError, match="no exported index"):
+        lucene.attach(ranker, tmp_path / "nowhere")
+
+
+def test_another_process_starts_its_own_jvm_and_attaches(ranker, tmp_path):
+    ranker.save(tmp_path / "model")
+    lucene.export(ranker, tmp_path / "index")
+    script = (
+        "import sys, coldrank as cr; from coldrank.integrations import lucene;"
+        "print(lucene.attach(cr.load('model'), 'index').search('u1').items, 'torch' in sys.modules)"
+    )
+    output = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True)
+    assert output.strip() == f"{ranker.search('u1').items} False"
+
+
+def test_the_temporary_index_goes_with_its_ranker(data, tmp_path, monkeypatch):
+    monkeypatch.setattr(tempfile, "tempdir", str(tmp_path))
+    served = lucene.OnLucene("item-cf").fit(data)
+    assert list(tmp_path.iterdir())
+    del served
+    gc.collect()
+    assert not list(tmp_path.iterdir())
