@@ -28,7 +28,7 @@ def main() -> None:
     folds = [splits.ready_made(*datasets.ml100k_fold(folder, n)) for n in range(1, 6)]
 
     def row(name: str, model: cr.Model, published: float | None = None) -> list[str]:
-        value = compare([model], folds, ["P@5"], **PROTOCOL).value()
+        value = compare({name: model}, folds, ["P@5"], **PROTOCOL).value(name)
         return [name, str(getattr(model, "smoothing", "")), beside(value, published)]
 
     rows = []

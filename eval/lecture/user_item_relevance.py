@@ -26,6 +26,7 @@ PUBLISHED = {
 }
 LOGITS = np.arange(-6, 7)
 SMOOTHINGS = (1 / (1 + np.exp(-LOGITS))).round(4).tolist()
+TICKS = (0.01, 0.1, 0.5, 0.9, 0.99)
 NEIGHBOURS = {"neighbours": [10, 20, 50, 100, 200, N_ITEMS]}
 
 
@@ -77,6 +78,8 @@ def plot(models: dict[str, cr.Model], runs: list[splits.Split], path: Path) -> N
                 SMOOTHINGS, [report.value(each, metric) for each in swept], ".-", label=metric
             )
         panel.set(xscale="logit", xlabel="lambda", title=name)
+        panel.set_xticks(TICKS, list(map(str, TICKS)))
+        panel.minorticks_off()
     panels[0].set_ylabel("precision")
     panels[-1].legend(loc="upper left", bbox_to_anchor=(1, 1))
     figure.savefig(path, dpi=100)

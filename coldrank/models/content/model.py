@@ -89,11 +89,9 @@ class ContentScorer(Factored):
         room = int(np.minimum(most, width).sum())
         indptr = np.zeros(len(queries) + 1, np.int64)
         terms, weights = np.empty(room, np.int32), np.empty(room, np.float32)
-        _profiles(
-            *(queries.indptr, queries.indices, queries.liked),
-            *(vectors.indptr, vectors.indices, vectors.values),
-            *(float(self.like_weight), np.zeros((width, 2)), indptr, terms, weights),
-        )
+        arrays = queries.indptr, queries.indices, queries.liked, vectors.indptr, vectors.indices
+        like_weight, sums = float(self.like_weight), np.zeros((width, 2))
+        _profiles(*arrays, vectors.values, like_weight, sums, indptr, terms, weights)
         return Rows(indptr, terms[: indptr[-1]], weights[: indptr[-1]], width)
 
     def term(self, number: int) -> tuple[str, Any]:

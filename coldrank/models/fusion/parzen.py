@@ -76,7 +76,8 @@ class Parzen(Model):
         background = BACKGROUND * popularity[targets] / popularity.sum()
         likelihood = cache(partial(_likelihood, self._near(rest), queries, targets, background))
         for name in free * len(free):
-            trials = [replace(windows, **{name: bandwidth}) for bandwidth in BANDWIDTHS]  # type: ignore[arg-type]
+            changes: list[dict[str, Any]] = [{name: bandwidth} for bandwidth in BANDWIDTHS]
+            trials = [replace(windows, **change) for change in changes]
             windows = trials[int(np.argmax(list(training.threads.map(likelihood, trials))))]
         return windows
 
@@ -114,7 +115,7 @@ class ParzenScorer(LikedMass):
 
     def rating(self, queries: Queries, rows: Indices, items: Indices) -> Floats:
         levels, shares = self._levels
-        return self._expected(queries, (rows, items), [np.asarray], [levels @ shares])[:, 0]
+        return self._expected(queries, (rows, items), [np.asarray], [float(levels @ shares)])[:, 0]
 
     def distribution(
         self, queries: Queries, rows: Indices, items: Indices
@@ -132,9 +133,7 @@ class ParzenScorer(LikedMass):
     def _levels(self) -> tuple[Floats, Doubles]:
         """The stored ratings' levels, or quantiles where they are many, and the share of each."""
         ratings = self.near.users.histories.whole().values
-        ratings = (
-            ratings if len(ratings) else np.float32([self.near.users.comparison.feedback.like])
-        )
+        ratings = ratings if len(ratings) else np.zeros(1, np.float32)
         levels = distinct = np.unique(ratings)
         counts = np.bincount(distinct.searchsorted(ratings))
         if len(levels) > MOST_LEVELS:
@@ -163,7 +162,7 @@ class ParzenScorer(LikedMass):
         return expected
 
 
-def _at_levels(levels: Floats) -> list[Callable[[Floats], Array]]:
+def _at_levels(levels: Floats) -> list[Callable[[Floats], Any]]:
     """How much of a rating falls on each level; one between two is split, keeping its mean."""
     return [partial(np.interp, xp=levels, fp=peak) for peak in np.eye(len(levels))]
 

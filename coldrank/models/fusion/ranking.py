@@ -67,7 +67,7 @@ class LikedMass(Factored):
     def item_scores(self, queries: Queries, item: int) -> Floats:
         own, users = self._reasons(queries, item)
         sums = (np.bincount(rows.owners, rows.values, len(rows)) for rows in (own, users))
-        return np.add(*sums).astype(np.float32)  # type: ignore[no-any-return]
+        return np.add(*sums).astype(np.float32)
 
     def explain(self, query: Queries, item: int) -> list[Part]:
         own, users = self._reasons(query, item)

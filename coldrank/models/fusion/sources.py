@@ -66,7 +66,7 @@ def source_sums(
     order = np.argsort(rows, kind="stable")
     firsts = np.searchsorted(rows[order], np.arange(len(own) + 1))
     sums, width = np.zeros((len(rows), 2, 3)), len(nearest)
-    for query in np.flatnonzero(np.diff(firsts)):
+    for query in np.flatnonzero(np.diff(firsts)).tolist():
         users, weights = neighbours.row(query)
         crowd, asked = theirs.take(users), order[firsts[query] : firsts[query + 1]]
         rated, known = own.row(query), np.zeros((2, width), np.float32)

@@ -48,4 +48,4 @@ def _orthonormal(vectors: Floats) -> Floats:
     precise = vectors.astype(np.float64)
     squares, directions = np.linalg.eigh(precise.T @ precise)
     kept = squares > NEGLIGIBLE**2 * squares.max(initial=0)
-    return (precise @ (directions[:, kept] / np.sqrt(squares[kept]))).astype(np.float32)
+    return np.asarray(precise @ (directions[:, kept] / np.sqrt(squares[kept])), np.float32)

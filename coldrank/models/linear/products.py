@@ -32,7 +32,7 @@ def cosines(coordinates: Floats, chosen: Rows) -> Floats:
     directions = coordinates / np.where(lengths > 0, lengths, 1)
     asked = np.zeros((len(chosen), len(coordinates)), np.float32)
     asked[chosen.owners] = directions[:, chosen.indices].T
-    return DenseIndex(directions).scores(asked)
+    return DenseIndex(_plain(directions)).scores(asked)
 
 
 def nonzero(table: Floats) -> Rows:

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from coldrank.data.arrays import Doubles, Floats, Indices, Longs
+from coldrank.data.arrays import Array, Doubles, Floats, Indices, Longs
 from coldrank.data.histories import Histories
 from coldrank.data.rows import Rows
 from coldrank.models.linear.eigen import leading_eigenvectors
@@ -103,7 +103,7 @@ def _squared_residuals(shard: Shard, means: Doubles) -> float:
     return float(np.square(_residuals(shard.histories, means)).sum())
 
 
-def _scaled_residuals(means: Doubles, item_scale: Doubles, events: Histories) -> Rows:
+def _scaled_residuals(means: Doubles, item_scale: Array, events: Histories) -> Rows:
     user_scale = np.repeat((events.lengths + DEGREE_SHRINKAGE) ** -0.5, events.lengths)
     return events.weighted(_residuals(events, means) * user_scale * item_scale[events.indices])
 

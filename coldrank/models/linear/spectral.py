@@ -57,7 +57,7 @@ class Spectral(Model):
         )
         coordinates = vectors * values ** (self.emphasis / 2) / scale[:, None]
         return SpectralScorer(
-            DenseIndex(coordinates.T * (degrees > 0)),
+            DenseIndex(np.asarray(coordinates.T * (degrees > 0), np.float32)),
             values.astype(np.float32),
             scale,
             degrees > 0,

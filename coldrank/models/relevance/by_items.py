@@ -106,7 +106,7 @@ class LogOdds(ItemFormula):
     def of_query(self, events: Queries) -> Array:
         """f / (k3 + f). Only a log has counts; a rating is one event."""
         counts = events.values if events.feedback.kind == "log" else np.ones_like(events.values)
-        return np.divide(counts, self.k3 + counts, out=np.zeros_like(counts), where=counts > 0)
+        return counts / np.where(counts > 0, self.k3 + counts, 1)
 
 
 @dataclass(frozen=True, eq=False)

@@ -135,6 +135,7 @@ class RM2(RelevanceModel):
     """Items that go with every history item among the neighbours (Parapar et al. 2013)."""
 
     name = "rm2"
+    neighbours: Count = 50
 
     def train(self, training: Training) -> Scorer:
         return RM2Scorer(self.user_models(training))

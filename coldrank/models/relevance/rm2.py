@@ -34,15 +34,13 @@ class RM2Scorer(Scorer):
         found, background = self.models.around(queries), self.models.background
         scores = np.tile(np.log(background).astype(np.float32), (len(queries), 1))
         numbers = np.empty(self.n_items, np.int32)
-        for query in np.flatnonzero(found.pairs.lengths):
+        for query in np.flatnonzero(found.pairs.lengths).tolist():
             terms, theirs = found.terms.row(query)[0], found.shares.take(found.pairs.row(query)[0])
             items = np.flatnonzero(np.bincount(theirs.indices))
             numbers[items], logs = np.arange(len(items)), np.zeros(len(items))
-            _mean_logs(
-                *(_table(terms, theirs), background[terms]),
-                *(theirs.indptr, numbers[theirs.indices], theirs.values, background[items]),
-                *(np.zeros((3, len(items))), logs),
-            )
+            postings = theirs.indptr, numbers[theirs.indices], theirs.values, background[items]
+            scratch = np.zeros((3, len(items)))
+            _mean_logs(_table(terms, theirs), background[terms], *postings, scratch, logs)
             scores[query, items] = logs
         return scores
 
