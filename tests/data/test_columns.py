@@ -92,6 +92,11 @@ def test_times(cell, read, events):
     assert events(read(column("when", cell)))[0][3] == moment.timestamp()
 
 
+def test_an_abbreviated_time_zone_is_not_guessed(read):
+    with pytest.raises(DataError, match="abbreviates its time zone"):
+        read(column("when", "31 Jan 2024 14:05 CST"))
+
+
 def test_one_clear_date_settles_the_order_of_all(read, events):
     data = read(column("date", "02/01/1970|13/01/1970|1970-01-03|4 Jan 1970"))
     assert [event[3] / 86400 for event in events(data)] == [1, 12, 2, 3]

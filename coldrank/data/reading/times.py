@@ -1,5 +1,6 @@
 """Seconds since 1970 from epochs, spreadsheet days and written dates. No zone means UTC."""
 
+import re
 from collections.abc import Iterator
 from datetime import UTC, datetime
 from itertools import product
@@ -35,6 +36,8 @@ def seconds_of(table: Table, cells: Cells, options: Options) -> Doubles:
         row = first(~np.isfinite(seconds))
         text = as_text(cells.slice(row, 1)).to_pylist()
         cause = f"{shown(text)} is not a date or a time" if any(text) else "the time is missing"
+        if any(text) and re.search(r"\d:\d\d.* (?!UTC|GMT)[A-Z]{3,5}\b", text[0]):
+            cause = f"{shown(text)} abbreviates its time zone, which needs an offset such as -05:00"
         raise table.error(f"{cause}; correct it, or pass time='none' to read without times", row)
     return seconds
 
@@ -187,10 +190,17 @@ def _of_any_date(text: str, day_first: bool) -> float:
             text,
             default=datetime(1, 1, 1),
             dayfirst=day_first and not text[:4].isdecimal(),
-            tzinfos=lambda name, offset: offset or 0,
+            tzinfos=_offset_of_zone,
         )
         return (
             moment.replace(tzinfo=moment.tzinfo or UTC).timestamp() if moment.year > 1 else np.nan
         )
     except (ValueError, OverflowError):
         return np.nan
+
+
+def _offset_of_zone(name: str | None, offset: int | None) -> int:
+    """An abbreviation alone names no zone: CST is in Chicago, Havana and Shanghai."""
+    if name and offset is None:
+        raise ValueError(f"the time zone {name} is ambiguous")
+    return offset or 0
