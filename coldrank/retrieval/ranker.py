@@ -16,7 +16,7 @@ from coldrank.data.rows import Rows
 from coldrank.data.stored import Stored
 from coldrank.errors import DataError, UnsupportedError
 from coldrank.retrieval.abilities import WAYS_OUT, Offer
-from coldrank.retrieval.blend import blend
+from coldrank.retrieval.blend import DEFAULT_WEIGHT, blend
 from coldrank.retrieval.collection import Collection
 from coldrank.retrieval.progress import tracked
 from coldrank.retrieval.query import Basis, Queries, Query
@@ -130,7 +130,7 @@ class Ranker(Stored):
         self,
         query: Query | Id,
         engine_hits: Iterable[tuple[Id, float]] | Mapping[Any, float],
-        weight: float = 0.5,
+        weight: float = DEFAULT_WEIGHT,
     ) -> Hits:
         """Reorder a search engine's (id, score) pairs, in which higher is better.
 

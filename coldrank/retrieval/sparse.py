@@ -10,8 +10,9 @@ from coldrank.data.stored import Stored
 from coldrank.retrieval.compiled import kernel
 from coldrank.retrieval.topk import Selection, clear_heap, offer, scan, sort_heap
 
-# Scanning an item costs about this share of visiting a posting again.
-SCAN_COST = 0.125
+# A query with more postings than this share of the items is quicker to finish by a full scan.
+SCAN_FROM = 0.5
+ENTRIES_IN_A_CACHE_LINE = 16
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,9 +41,9 @@ class SparseIndex(Stored):
         """As `select` on `scores`, in time that follows the postings. For no prior or `only`."""
         _, order, places, blocked, _ = selection
         items, best = selection.empty_table()
-        totals = np.zeros(self.n_items, np.float32)
         filters = order, places, blocked.indptr, blocked.indices
-        _top_rows(*self._arrays(terms), *filters, totals, items, best)
+        scratch = np.zeros(len(order), np.float32), np.empty(len(order) + 1, np.int32)
+        _top_rows(*self._arrays(terms), *filters, *scratch, items, best)
         return items, best
 
     def column(self, item: int) -> Floats:
@@ -85,6 +86,36 @@ def add_postings(
 
 
 @kernel
+def _add_and_list(
+    terms: Indices,
+    weights: Floats,
+    indptr: Longs,
+    items: Indices,
+    values: Floats,
+    totals: Floats,
+    matched: Indices,
+) -> np.int64:
+    """`add_postings` that also lists the items it reaches in `matched`, and counts them."""
+    # Touching every cache line first lets the memory fetch many at once.
+    touched = 0
+    for at in range(len(terms)):
+        if weights[at] != 0:
+            for entry in range(indptr[terms[at]], indptr[terms[at] + 1], ENTRIES_IN_A_CACHE_LINE):
+                touched += items[np.uint64(entry)] + (values[np.uint64(entry)] > 0)
+    matched[-1] = touched
+    count = np.uint64(0)
+    for at in range(len(terms)):
+        weight, start, stop = weights[at], indptr[terms[at]], indptr[terms[at] + 1]
+        if weight != 0:
+            for entry in range(np.uint64(start), np.uint64(stop)):
+                item = np.uint32(items[entry])
+                total, matched[count] = totals[item], item
+                count += np.uint64(total == 0)
+                totals[item] = total + weight * values[entry]
+    return np.int64(count)
+
+
+@kernel
 def _add_rows(
     query_indptr: Longs,
     terms: Indices,
@@ -112,6 +143,7 @@ def _top_rows(
     blocked_indptr: Longs,
     blocked: Indices,
     totals: Floats,
+    matched: Indices,
     found: Indices,
     best: Floats,
 ) -> None:
@@ -120,20 +152,26 @@ def _top_rows(
         own_terms, own_weights = terms[start:stop], weights[start:stop]
         own_blocked = blocked[blocked_indptr[query] : blocked_indptr[query + 1]]
         heap, scores = found[query], best[query]
-        visited = add_postings(own_terms, own_weights, indptr, items, values, totals)
+        n_postings, n_matched = 0, np.int64(0)
+        for at in range(start, stop):
+            n_postings += (indptr[terms[at] + 1] - indptr[terms[at]]) * (weights[at] != 0)
+        is_broad = n_postings > SCAN_FROM * len(totals)
+        if is_broad:
+            add_postings(own_terms, own_weights, indptr, items, values, totals)
+        else:
+            n_matched = _add_and_list(
+                own_terms, own_weights, indptr, items, values, totals, matched
+            )
         for item in own_blocked:
             totals[item] = -np.inf
         clear_heap(heap, scores)
-        if visited > SCAN_COST * len(totals):
+        if is_broad:
             scan(totals, places, heap, scores)
             for item in range(len(totals)):
                 totals[item] = 0
         else:
             _offer_unmatched(totals, order, places, heap, scores)
-            for at in range(len(own_terms)):
-                if own_weights[at] != 0:
-                    matched = items[indptr[own_terms[at]] : indptr[own_terms[at] + 1]]
-                    _offer_and_clear(totals, matched, places, heap, scores)
+            _offer_and_clear(totals, matched[:n_matched], places, heap, scores)
             for item in own_blocked:
                 totals[item] = 0
         sort_heap(heap, scores, order)
