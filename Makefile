@@ -21,7 +21,7 @@ test-engines:
 	bash integrations/test.sh
 
 test-cluster: $(UV)
-	$(RUN) pytest -q tests/cluster
+	$(RUN) --group spark pytest -q tests/cluster
 
 test-browser: $(UV)
 	$(RUN) --group browser pytest -q tests/browser

@@ -15,9 +15,9 @@ def test_fit_and_rank_everyone(client, parquet, tmp_path):
     there = "--scheduler", client.scheduler.address
     fitted = coldrank("fit", parquet, "--model", "item-cf", "-o", "model", *there, cwd=tmp_path)
     assert fitted.returncode == 0, fitted.stderr
-    ranked = coldrank("recommend", "model", "--all", "-o", "top", *there, cwd=tmp_path)
+    ranked = coldrank("recommend", "model", "--all", "-o", "top.parquet", *there, cwd=tmp_path)
     assert ranked.returncode == 0, ranked.stderr
-    top = pd.read_parquet(tmp_path / "top")
+    top = pd.read_parquet(tmp_path / "top.parquet")
     assert top["user"].nunique() == 2_000
     assert (
         top[top["user"] == "u5"]["item"].tolist() == cr.load(tmp_path / "model").search("u5").items
