@@ -87,11 +87,13 @@ def write_trec(folder, n_lines):
                 qrels.write(f"q{query} 0 i{rank} 1\n")
 
 
-def timed(line, folder, **environment):
+def timed(line, folder, stdout=subprocess.DEVNULL, **environment):
     command, started = [sys.executable, "-m", "coldrank", *shlex.split(line)], time.perf_counter()
     # As in an ordinary install, modules are not compiled to bytecode anew in every process.
     environment = os.environ | environment | {"PYTHONDONTWRITEBYTECODE": ""}
-    done = subprocess.run(command, cwd=folder, env=environment, capture_output=True)
+    done = subprocess.run(
+        command, cwd=folder, env=environment, stdout=stdout, stderr=subprocess.PIPE
+    )
     assert done.returncode == 0, done.stderr.decode()
     return time.perf_counter() - started
 
@@ -136,16 +138,17 @@ def start_up(data, folder, only):
     ratings = next((data / "ml-1m").resolve().glob("ratings.dat*"))
     for path in (ratings, ratings.with_name("movies.dat")):
         (folder / path.name).symlink_to(path)
-    timed(f"fit {ratings.name} --catalog movies.dat -o ml-1m", folder)
     print("| command | seconds |\n|---|---:|")
-    for line in ("--help", "evaluate --help", "models", "recommend ml-1m --user 1"):
+    for line in ("--help", "evaluate --help", "recommend ml-1m --user 1"):
         if only in line:
+            if line.startswith("recommend"):
+                timed(f"fit {ratings.name} --catalog movies.dat -o ml-1m", folder)
             print(f"| `{line}` | {median(timed(line, folder) for _ in range(5)):.2f} |")
     for number, line in enumerate(("demo", f"evaluate {ratings.name} --models {SIX_MODELS}")):
         if only in line:
-            cache = str(folder / f"kernels-{number}")
-            first, second = (timed(line, folder, NUMBA_CACHE_DIR=cache) for _ in range(2))
-            print(f"| `{line}` | {second:.0f}; the first time, compiling, {first:.0f} |")
+            empty_cache = str(folder / f"kernels-{number}")
+            seconds = timed(line, folder, sys.stderr, NUMBA_CACHE_DIR=empty_cache)
+            print(f"| `{line}`, compiling every kernel | {seconds:.0f} |")
 
 
 def main():

@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from coldrank.data.interactions import Interactions
 
 MODELS = ("coldrank", "poe", "item-cf", "bm25", "popularity")
-LIKED = (1, 5618, 4886)
+LIKED = (1, 364, 4886)  # Toy Story, The Lion King and Monsters, Inc.
 
 
 @command("coldrank demo")

@@ -135,6 +135,8 @@ def write_hits(
     if explaining is not None:
         header += ["reasons", "parts"] if output.form in ("json", "jsonl") else ["reasons"]
         rows = [explained(ranker, explaining, row["item"]) | row for row in rows]
+    if output.form is None:
+        rows = [row | {"item": str(row["item"])} for row in rows]  # An id is no quantity.
     output.write(header, rows)
 
 

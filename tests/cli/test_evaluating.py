@@ -111,5 +111,6 @@ def test_models_lists_settings_that_can_be_typed_back(run, records):
     described = records("models")
     assert [row["name"] for row in described] == cr.model_names()
     for row in described:
-        assert cr.model(f"{row['name']}:{','.join(row['settings'])}") == cr.model(row["name"])
+        typed = ",".join(each for each in row["settings"] if not each.endswith("="))
+        assert cr.model(f"{row['name']}:{typed}") == cr.model(row["name"])
     assert "k1" in run("models bm25").stdout

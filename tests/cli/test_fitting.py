@@ -1,4 +1,4 @@
-from dataclasses import fields
+from dataclasses import asdict, fields
 from pathlib import Path
 
 import pytest
@@ -74,3 +74,14 @@ def test_a_readers_advice_is_spelled_as_flags(run):
     advice = run("inspect odd.csv --header", 1).stderr
     assert "--user" in advice
     assert "user=" not in advice
+
+
+def test_groups_equals_the_library(run, records):
+    run("fit events.csv --catalog items.csv -m two-way:user_groups=2,item_groups=2 -o model")
+    found = cr.describe_groups(cr.load("model"), 3)
+    expected = [asdict(group) for group in found.user_groups + found.item_groups]
+    assert records("groups model --top 3") == expected
+    shown = run("groups model --picture groups.svg").stdout
+    assert f"Item {found.item_groups[0].members[0][1:]}" in shown
+    assert f"{found.like_rates[1][0]:.0%}" in shown.splitlines()[-1]
+    assert Path("groups.svg").read_text() == found.svg()

@@ -76,6 +76,11 @@ def test_all_writes_each_user_once(run, monkeypatch, ending, only):
     assert [(r["user"], int(r["rank"]), r["item"], float(r["score"])) for r in rows] == expected
 
 
+def test_an_id_is_not_shown_as_a_quantity(run):
+    cr.model("item-cf").fit(cr.Interactions.from_arrays([1], [123456])).save("model")
+    assert "123456" in run("recommend model").stdout
+
+
 def test_titles_stay_text(run, records):
     titles = ["=1+1", "[bold]x[/oops] :smile:", "\x1b]0;title\x07\x1b[2J", "<script>", "é\n漢"]
     catalog = cr.Catalog.from_arrays(range(5), titles=titles)
