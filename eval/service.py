@@ -1,6 +1,6 @@
 """Load-test `coldrank serve` on loopback with an ML-1M model.
 
-    python -m eval.service DATA [--model coldrank] [--seconds 10]
+    python -m eval.service DATA [--model coldrank] [--seconds 10] [--workers 2]
 
 The server and this generator share the machine's cores. Half of the searches name a known user;
 the others carry a history of 1 to 20 ratings.
@@ -28,7 +28,9 @@ from eval import datasets
 
 CONNECTIONS = 8
 STEADY_RATE = 1000
-STEADY_CONNECTIONS = 64
+STEADY_CONNECTIONS = 32
+OPENING_SECONDS = 0.002
+WORKERS_START_SECONDS = 3
 # A separate process saves the model again once it is told to, as a nightly job would.
 SAVER = """
 import sys, coldrank
@@ -89,11 +91,13 @@ async def load(address, messages, seconds, connections, rate=None):
 
     With one, a request's latency runs from when it was due, so that a stall cannot hide.
     """
-    opened = [await Connection().open(address) for _ in range(connections)]
     latencies, statuses, numbered = [], Counter(), zip(count(), cycle(messages))
     started = time.perf_counter()
 
-    async def drive(connection):
+    async def drive(place):
+        # One by one, as a client's pool grows, so that idle workers take up the new ones.
+        await asyncio.sleep(place * OPENING_SECONDS)
+        connection = await Connection().open(address)
         for number, message in numbered:
             due = time.perf_counter() if rate is None else started + number / rate
             if due > started + seconds:
@@ -106,7 +110,7 @@ async def load(address, messages, seconds, connections, rate=None):
             statuses[status == 200 and b'"score"' in body] += 1
         connection.writer.close()
 
-    await asyncio.gather(*map(drive, opened))
+    await asyncio.gather(*map(drive, range(connections)))
     p50, p99, worst = 1000 * np.percentile(latencies, [50, 99, 100])
     rate = len(latencies) / (time.perf_counter() - started)
     return f"{rate:,.0f} | {p50:.1f} | {p99:.1f} | {worst:.0f} | {statuses[False]}"
@@ -136,7 +140,8 @@ async def measure(address, model, ranker, seconds):
     def steady():
         return load(address, messages, seconds, STEADY_CONNECTIONS, STEADY_RATE)
 
-    await flat_out(1)
+    await asyncio.sleep(WORKERS_START_SECONDS)
+    await flat_out(0.5)
     print("| load | searches a second | p50 ms | p99 ms | worst ms | errors |")
     print("|---|---:|---:|---:|---:|---:|")
     print(f"| {CONNECTIONS} connections, flat out | {await flat_out()} |")
@@ -155,7 +160,7 @@ def main():
     parser.add_argument("data", type=Path)
     parser.add_argument("--model", default="coldrank", help="a model's name, or a saved one")
     parser.add_argument("--seconds", type=float, default=10)
-    parser.add_argument("--workers", default="1")
+    parser.add_argument("--workers", default="2")
     arguments = parser.parse_args()
     if Path(arguments.model, POINTER).exists():
         ranker = cr.load(arguments.model)

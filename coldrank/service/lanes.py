@@ -1,9 +1,9 @@
 """Where a request's work runs, so that a slow one does not hold up the rest."""
 
+from asyncio import get_running_loop
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from typing import Literal, TypeAlias, TypeVar
-
-from anyio import CapacityLimiter, to_thread
 
 from coldrank.retrieval.threads import usable_cores
 
@@ -21,9 +21,9 @@ class Lanes:
 
     def __init__(self) -> None:
         threads = {"brief": usable_cores(), "involved": 1, "large": 1}
-        self._limiters = {lane: CapacityLimiter(count) for lane, count in threads.items()}
+        self._pools = {lane: ThreadPoolExecutor(count) for lane, count in threads.items()}
 
     async def run(self, work: Callable[[], T], lane: Lane, is_quick: bool) -> T:
         if lane == "brief" and is_quick:
             return work()  # Handing it to a thread would cost as much as doing it.
-        return await to_thread.run_sync(work, limiter=self._limiters[lane])
+        return await get_running_loop().run_in_executor(self._pools[lane], work)

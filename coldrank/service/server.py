@@ -1,11 +1,15 @@
 """Running the service: the socket, the token and the worker processes."""
 
 import gc
+import multiprocessing
 import os
+import signal
 import socket
 import sys
+import threading
 from collections.abc import Callable
 from functools import partial
+from multiprocessing.process import BaseProcess
 from pathlib import Path
 
 import uvicorn
@@ -57,10 +61,18 @@ def serve(path: Path, host: str, port: int, workers: int, on_ready: Callable[[st
 
 
 def _tuned_app(path: Path, token: str) -> FastAPI:
+    if parent := multiprocessing.parent_process():
+        threading.Thread(target=_end_with, args=[parent], daemon=True).start()
     app = create_app(path, token)
     sys.setswitchinterval(SWITCH_SECONDS)
     gc.freeze()  # A full collection of numba's and FastAPI's objects would pause every request.
     return app
+
+
+def _end_with(parent: BaseProcess) -> None:
+    """A worker whose parent was killed would otherwise keep the port and go on answering."""
+    parent.join()
+    signal.raise_signal(signal.SIGTERM)
 
 
 def _bound(host: str, port: int, token: str) -> socket.socket:

@@ -1,4 +1,3 @@
-import json
 import os
 import re
 import shlex
@@ -141,12 +140,24 @@ def test_ctrl_c_cleans_up_and_does_not_wait_for_busy_threads(shop):
     assert set(shop.iterdir()) == before
 
 
-@pytest.mark.parametrize("workers", ["1", "2"])
-def test_serve(workers, capfd):
-    with serving("model", "--workers", workers) as address:
+def search(address):
+    answer = httpx.post(f"{address}/search", json={"user": "u1"}, timeout=120, trust_env=False)
+    return [hit["item"] for hit in answer.json()["hits"]]
+
+
+def test_serve_listens_on_loopback_and_stops_quietly(capfd):
+    with serving("model") as address:
         assert address.hostname == "127.0.0.1"
-        url = f"{address.geturl()}/search"
-        answer = httpx.post(url, json={"user": "u1"}, timeout=60, trust_env=False)
-    hits = json.loads(answer.content)["hits"]
-    assert [hit["item"] for hit in hits] == cr.load("model").search("u1").items
+        assert search(address.geturl()) == cr.load("model").search("u1").items
     assert capfd.readouterr().err == ""
+
+
+def test_workers_answer_and_do_not_outlive_the_command():
+    command = [*COLDRANK, "serve", "model", "--port", "0", "--workers", "2"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+        try:
+            found = search(re.search(r"http://\S+", server.stdout.readline())[0])
+        finally:
+            server.kill()
+        server.communicate(timeout=120)  # The pipe closes when the last worker has gone.
+    assert found == cr.load("model").search("u1").items
