@@ -19,6 +19,10 @@ CERTAIN = 1 << 24
 LEAST_ACCEPTANCE = 1 << 7
 # A float32 gamma draw with a small shape can round to zero.
 LEAST_DRAW = 1e-37
+# Ratings are taken a block at a time, from LANES places of it in turn: the processor stalls if
+# neighbouring steps add to the counts of one user.
+LANES, LANE = 16, 256
+BLOCK = LANES * LANE
 
 
 @kernel
@@ -84,13 +88,12 @@ def _scrambled(counter: np.uint64) -> np.uint64:
 
 
 @kernel
-def _proposal(tables: Array, row: np.uint64, bits: np.uint64) -> np.uint64:
-    """A group from a row's alias table, by 32 random bits."""
-    spread = bits * np.uint64(tables.shape[1])
-    slot = spread >> np.uint64(32)
-    entry = np.uint64(tables[row, slot])
-    other = entry % np.uint64(MOST_GROUPS)
-    return slot if spread % np.uint64(1 << 32) < entry - other else other
+def _proposal(entry: np.uint32, spread: np.uint64) -> np.uint64:
+    """A group, given 32 random bits times the number of groups, and the entry that they select."""
+    other = np.uint64(entry) % np.uint64(MOST_GROUPS)
+    # Arithmetic, since a conditional would compile to a branch that cannot be predicted.
+    stays = np.uint64(spread % np.uint64(1 << 32) < np.uint64(entry) - other)
+    return other + stays * ((spread >> np.uint64(32)) - other)
 
 
 @kernel
@@ -113,35 +116,60 @@ def count_groups(
     """
     groups_users, groups_items = user_tables.shape[1] > 0, item_tables.shape[1] > 0
     step, half = np.uint64(0x9E3779B97F4A7C15), np.uint64(32)
-    longest = 0
-    for user in range(len(indptr) - 1):
-        longest = max(longest, indptr[user + 1] - indptr[user])
-    pending = np.empty(longest, np.uint64)
-    for user in range(len(indptr) - 1):
-        n_pending = np.uint64(indptr[user + 1] - indptr[user])
-        for at in range(n_pending):
-            pending[at] = np.uint64(indptr[user]) + at
-        # Rejected ratings wait for another pass, so the inner loop has no branch to mispredict.
+    n_rows, n_columns = np.uint64(accepted.shape[0]), np.uint64(accepted.shape[1])
+    n_levels = np.uint64(accepted.shape[2])
+    limits, cells = accepted.ravel(), by_cell.ravel()
+    proposing = (user_tables if groups_users else item_tables).ravel()
+    of_items = item_tables.ravel()
+    members, items_counts = (by_user if groups_users else by_item).ravel(), by_item.ravel()
+    # For each waiting rating: its user and itself, then where its proposal would be counted.
+    pending, tries = np.empty(BLOCK, np.uint64), np.empty((BLOCK, 4), np.uint64)
+    owner = np.uint64(0)
+    for start in range(0, len(items), BLOCK):
+        stop, done = min(start + BLOCK, len(items)), start
+        while done < stop:
+            while indptr[owner + np.uint64(1)] <= done:
+                owner += np.uint64(1)
+            until = min(indptr[owner + np.uint64(1)], stop)
+            for at in range(np.uint64(done - start), np.uint64(until - start)):
+                in_turn = at % np.uint64(LANE) * np.uint64(LANES) + at // np.uint64(LANE)
+                pending[in_turn if stop - start == BLOCK else at] = (owner << half) | at
+            done = until
+        n_pending = np.uint64(stop - start)
+        # Two loops without branches. In one, loads would wait for the addresses of the counts.
         while n_pending:
-            n_rejected = np.uint64(0)
-            for at in range(n_pending):
-                event = pending[at]
-                item, level = np.uint64(np.uint32(items[event])), levels[event]
+            for place in range(n_pending):
+                user, event = (
+                    pending[place] >> half,
+                    np.uint64(start) + pending[place] % np.uint64(BLOCK),
+                )
+                item = np.uint64(np.uint32(items[event]))
                 seed += step
                 bits = _scrambled(seed)
-                if not groups_users:
-                    row, column = np.uint64(user), _proposal(item_tables, item, bits >> half)
-                else:
-                    row, column = item, _proposal(user_tables, np.uint64(user), bits >> half)
-                    if groups_items:
-                        seed += step
-                        row = _proposal(item_tables, item, _scrambled(seed) >> half)
-                is_kept = np.int64(bits % np.uint64(CERTAIN)) < accepted[row, column, level]
-                by_cell[row, column, level] += is_kept
-                if groups_users:
-                    by_user[np.uint64(user), column] += is_kept
-                if groups_items:
-                    by_item[item, row if groups_users else column] += is_kept
-                pending[n_rejected] = event
-                n_rejected += np.uint64(not is_kept)
+                spread = (bits >> half) * n_columns
+                row, proposer = (item, user) if groups_users else (user, item)
+                slot = proposer * n_columns + (spread >> half)
+                column = _proposal(proposing[slot], spread)
+                if groups_users and groups_items:
+                    seed += step
+                    spread = (_scrambled(seed) >> half) * n_rows
+                    row = _proposal(of_items[item * n_rows + (spread >> half)], spread)
+                    tries[place, 3] = item * n_rows + row
+                cell = (row * n_columns + column) * n_levels + levels[event]
+                tries[place, 0] = np.int64(bits % np.uint64(CERTAIN)) < limits[cell]
+                tries[place, 1], tries[place, 2] = cell, proposer * n_columns + column
+            n_rejected = np.uint64(0)
+            for place in range(n_pending):
+                kept, cell, member, item = (
+                    tries[place, 0],
+                    tries[place, 1],
+                    tries[place, 2],
+                    tries[place, 3],
+                )
+                pending[n_rejected] = pending[place]
+                n_rejected += np.uint64(1) - kept
+                cells[cell] += kept
+                members[member] += kept
+                if groups_users and groups_items:
+                    items_counts[item] += kept
             n_pending = n_rejected

@@ -52,6 +52,12 @@ class Chains:
     def __exit__(self, *_: object) -> None:
         self.training.shards.map(shard_work.forget, self.plan.token)
 
+    def start_sparse(self) -> None:
+        """Begin learning priors from small ones. From large ones, groups may never form."""
+        for side in (self.users, self.items):
+            side.member_prior = np.full_like(side.member_prior, 0.1)
+        self.cell_prior = np.full_like(self.cell_prior, 0.5)
+
     def sweep(self, *, report: bool = False, sharpness: float = 1.0) -> None:
         """Draw the parameters, then the groups. `report` allows `update_priors` and `probes`.
 
@@ -105,8 +111,12 @@ class Chains:
             item_tables = proposals(draws, masses, self._active_items)
         if not plan.user_groups:
             return Tables(number, report, sharpness, self.cell_prior, None, item_tables, None)
-        by_cell = np.asarray(self.counts.by_cell)
-        draws = gammas(by_cell, self.cell_prior, plan.key(number, CELL_DRAWS), threads)
+        by_cell, key = np.asarray(self.counts.by_cell), plan.key(number, CELL_DRAWS)
+        if plan.item_groups and sharpness != 1:
+            # Flat cells are a trap: neither side's groups can part until the other's have.
+            # So a two-way chain starts by holding one draw from the prior.
+            by_cell, key = np.zeros_like(by_cell), plan.key(0, CELL_DRAWS)
+        draws = gammas(by_cell, self.cell_prior, key, threads)
         accepted = cell_acceptances(draws, jointly=plan.item_groups > 0)
         prior, masses = self.users.member_prior, self.users.masses(random)
         return Tables(number, report, sharpness, prior, masses, item_tables, accepted)

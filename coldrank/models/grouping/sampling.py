@@ -16,13 +16,13 @@ SWEEPS_A_CHECK = 4
 FIRST_CHECK = 96
 CONVERGED_BELOW = 1.05
 SHARP_SWEEPS = 16
-SHARPNESS = 2.0
+SHARPNESS = 1.5
 MOST_STATES_A_CHAIN = 8
 
 
 def most_sweeps(n_events: int) -> int:
-    """The cap: 1,600 on small data, 300 at a million events, 60 from a hundred million."""
-    return round(min(max(300 * (n_events / 1e6) ** -0.35, 60), 1600))
+    """The cap: 800 on small data, 300 at a million events, 60 from a hundred million."""
+    return round(min(max(300 * (n_events / 1e6) ** -0.35, 60), 800))
 
 
 def states_a_chain(n_events: int) -> int:
@@ -82,6 +82,8 @@ def sample(chains: Chains, sweeps: int | None, *, learn: bool) -> tuple[Posterio
     stops = [sweeps or most_sweeps(chains.training.n_events)]
     while sweeps is None and stops[0] >= 2 * FIRST_CHECK:
         stops.insert(0, stops[0] // 2)
+    if learn:
+        chains.start_sparse()
     with progress("Sampling", stops[-1]) as advance:
         run = Run(chains, learn, stops[-1], advance)
         for stop in stops:
