@@ -96,13 +96,15 @@ def test_parzen_ranks_by_the_kernel_mass_of_likes():
     users = np.exp((NEAR_USERS - 1) / 0.3) * (NEAR_USERS > 0)
     items = np.exp((NEAR_ITEMS - 1) / 0.5) * (NEAR_ITEMS > 0)
     expected = (users @ (RATINGS >= 4) + (STRANGERS >= 4)) @ (items + np.eye(12))
-    found = score_table(fitted("parzen", user_bandwidth=0.3, item_bandwidth=0.5), STRANGERS)
+    found = score_table(
+        fitted("parzen:space=unified", user_bandwidth=0.3, item_bandwidth=0.5), STRANGERS
+    )
     assert_allclose(found[STRANGERS == 0], expected[STRANGERS == 0], rtol=1e-4)
 
 
 @pytest.mark.parametrize("ratings", [RATINGS, RATINGS.round()], ids=["continuous", "stars"])
 def test_parzens_distribution_has_its_rating_as_mean(ratings):
-    ranker = fitted("parzen", ratings)
+    ranker = fitted("parzen:space=unified", ratings)
     chances = ranker.rating_distribution(0, ITEMS)
     assert 5 <= len(chances) <= 21
     mean = sum(level * chance for level, chance in chances.items())
@@ -121,7 +123,9 @@ def test_a_given_bandwidth_is_kept():
     assert fitted("parzen", user_bandwidth=0.79).summary()["user bandwidth"] == 0.79
 
 
-@pytest.mark.parametrize("spec", ["similarity-fusion", "parzen:user_bandwidth=1,item_bandwidth=1"])
+@pytest.mark.parametrize(
+    "spec", ["similarity-fusion", "parzen:space=unified,user_bandwidth=1,item_bandwidth=1"]
+)
 def test_an_update_equals_a_refit(spec):
     early = RATINGS.copy()
     early[20:], early[:, -1] = 0, 0
@@ -131,6 +135,6 @@ def test_an_update_equals_a_refit(spec):
     assert_allclose(updated.rating(24, ITEMS), refit.rating(24, ITEMS), atol=1e-3)
 
 
-@pytest.mark.parametrize("spec", ["parzen:space=user", "parzen:space=item"])
+@pytest.mark.parametrize("spec", ["parzen:space=unified", "parzen:space=item"])
 def test_each_space_keeps_the_contract(spec):
     check_model(spec)

@@ -43,7 +43,7 @@ class Parzen(Model):
     """
 
     name = "parzen"
-    space: Space = "unified"
+    space: Space = "user"
     user_bandwidth: Bandwidth | None = None
     item_bandwidth: Bandwidth | None = None
     neighbours: Count = 50
