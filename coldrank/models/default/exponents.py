@@ -11,8 +11,8 @@ import numpy as np
 from coldrank.data.arrays import Array, Doubles, Floats, Mask
 
 USER_KNOTS = np.array([0.0, 1, 3, 10, 30, 100])
-ITEM_KNOTS = ("no events", "1 to 3 events", "8 events", "64 or more")
-_ITEM_EVENTS, _ITEM_POSITIONS = (0, 1, 3, 8, 64), (0, 1, 1, 2, 3)
+ITEM_KNOTS = ("no events", "1 to 3 events", "5 events", "64 or more")
+_ITEM_EVENTS, _ITEM_POSITIONS = (0, 1, 3, 5, 16, 64), (0, 1, 1, 2, 2.5, 3)
 _USER_POSITIONS = np.arange(len(USER_KNOTS), dtype=np.float64)
 
 MOST_CLAMPINGS = 4
@@ -26,9 +26,12 @@ class Slope(NamedTuple):
 
 
 class Shrinkage(NamedTuple):
-    """How strongly departures from the prior are drawn to zero, and to those at adjacent knots."""
+    """How strongly departures from the prior are drawn to zero, and to those at adjacent knots.
 
-    to_prior: float
+    `to_prior` is one number, or one for each feature and item knot.
+    """
+
+    to_prior: float | Array
     across_users: float
     across_items: float
 
@@ -96,7 +99,8 @@ def _bounded_move(at: Doubles, gradient: Doubles, curvature: Doubles, bounded: M
 def _penalty(shape: tuple[int, ...], shrinkage: Shrinkage) -> Doubles:
     users, features, items = map(np.eye, shape)
     user_steps, item_steps = np.diff(users, axis=0), np.diff(items, axis=0)
-    within = shrinkage.to_prior * items + shrinkage.across_items * item_steps.T @ item_steps
+    within = np.kron(features, shrinkage.across_items * item_steps.T @ item_steps)
+    within += np.diag(np.broadcast_to(shrinkage.to_prior, shape[1:]).ravel())
     across = shrinkage.across_users * user_steps.T @ user_steps
-    penalty = np.kron(users, np.kron(features, within)) + np.kron(across, np.kron(features, items))
+    penalty = np.kron(users, within) + np.kron(across, np.kron(features, items))
     return np.asarray(penalty, np.float64)

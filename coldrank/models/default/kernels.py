@@ -29,7 +29,8 @@ GROUPS, SECOND_STEP, NEIGHBOURS, LATEST, ON_LIKES, ON_EVENTS, LOOKALIKES, CONTEN
 FLOOR = 0.01
 # A regression's score is already on a log scale: it enters as LINEAR_RANGE x / (max x + WEAK).
 LINEAR_RANGE, WEAK = 3.0, 0.05
-LIKELIEST_GROUPS = 300
+# A single event leaves the posterior broad, so more groups are heard.
+LIKELIEST_GROUPS, GROUPS_OF_ONE_EVENT = 256, 800
 SECOND_STEP_ITEMS = 100
 LARGEST_LOG_ODDS = 30.0
 BISECTIONS = 16
@@ -81,9 +82,9 @@ def add_scores(
 
     `latest`, `presence`, `priors` and `features`, which gets each log-score, may be empty.
     """
-    n_trained, n_added = len(tables.trained_likes[0]) - 1, len(tables.added_likes[0]) - 1
-    row, seeds = floats[0, : scores.shape[1]], floats[1, : scores.shape[1]]
-    middle, weights, powers, n_seeds = floats[2], floats[3], floats[4], 0
+    row, spare = floats[0, : scores.shape[1]], floats[1, : scores.shape[1]]
+    middle, weights, powers = floats[2], floats[3], floats[4, : exponents.shape[2]]
+    damping, positions, novelty, n_seeds = tables.damping, tables.positions, tables.novelty, 0
     for query in range(len(scores)):
         start, stop = history.indptr[query], history.indptr[query + 1]
         items, likes, total = history.indices[start:stop], history.values[start:stop], scores[query]
@@ -96,66 +97,47 @@ def add_scores(
             counts = presence[query] if kind else 1.0
             below, above = np.float32(counts * (1 - upper)), np.float32(counts * upper)
             for item in range(len(total)):
-                total[item] += (
-                    below * priors[kind, knot, item] + above * priors[kind, knot + 1, item]
-                )
+                total[item] += below * priors[kind, knot, item] + above * priors[kind, knot + 1, item]
         for expert in range(len(PERSONAL) if stop > start else 0):
-            # Every expert but the regressions is a weighted sum of some rows of postings.
-            terms, amounts, postings, visited = items, likes, tables.neighbours, 0
+            is_heard = len(features) > 0 or expert == GROUPS
+            for term in range(len(powers)):
+                low, high = exponents[knot, expert, term], exponents[knot + 1, expert, term]
+                powers[term] = low + upper * (high - low)
+                is_heard |= powers[term] != 0
+            if not is_heard:
+                continue
             if expert == GROUPS:
-                temper = USER_TEMPER * float(stop - start) ** -TEMPER_POWER
-                for at in range(stop - start):
-                    weights[at] = temper
-                _add(tokens[start:stop], weights, tables.trained_ratios, middle)
-                _add(tokens[start:stop], weights, tables.added_ratios, middle[n_trained:])
-                n, cut = _strongest(
-                    middle[: n_trained + n_added], LIKELIEST_GROUPS, chosen, weights
-                )
-                n_old = 0
-                for at in range(n):
-                    weights[at] = np.exp(min(weights[at] - cut, LARGEST_LOG_ODDS)) - 1
-                    if chosen[at] < n_trained:
-                        n_old += 1
-                    else:
-                        chosen[at] -= n_trained
-                visited = _add(chosen[n_old:n], weights[n_old:], tables.added_likes, row)
-                terms, amounts, postings = chosen[:n_old], weights, tables.trained_likes
+                found = _add_groups(tokens[start:stop], tables, middle, chosen, weights, row)
+                for item in range(len(row)):
+                    spare[item] = row[item] * damping[item]
+                for item in items:
+                    spare[item] = 0
+                n_seeds, _ = _strongest(spare, np.int64(SECOND_STEP_ITEMS), chosen, weights)
             elif expert == SECOND_STEP:
-                terms, amounts = chosen[:n_seeds], weights
+                found = _add(chosen[:n_seeds], weights, tables.neighbours, row)
+            elif expert == NEIGHBOURS:
+                found = _add(items, likes, tables.neighbours, row)
             elif expert == LATEST:
-                terms, amounts = items[: len(latest)], latest[min(start, len(latest)) :]
+                found = len(latest) and _add(items, latest[start:stop], tables.neighbours, row)
             elif expert == LOOKALIKES:
-                visited = _add(items, likes, tables.trained_lookalikes, row)
+                found = _add(items, likes, tables.trained_lookalikes, row)
                 for item in tables.revised:
                     row[item] = 0
-                postings = tables.added_lookalikes
+                found += _add(items, likes, tables.added_lookalikes, row)
             elif expert == CONTENT:
-                n, n_terms = 0, len(tables.term_weights)
-                if n_terms:
-                    _add(items, likes, tables.item_terms, middle)
+                found, n_terms = 0, len(tables.term_weights)
+                if _add(items, likes, tables.item_terms, middle):
                     n, _ = _strongest(middle[:n_terms], n_terms, chosen, weights)
-                for at in range(n):
-                    weights[at] *= tables.term_weights[chosen[at]]
-                terms, amounts, postings = chosen[:n], weights, tables.term_items
-            if expert in (ON_LIKES, ON_EVENTS):
-                visited = _regress(items, likes, expert - ON_LIKES, tables, middle, row)
+                    for at in range(n):
+                        weights[at] *= tables.term_weights[chosen[at]]
+                    found = _add(chosen[:n], weights, tables.term_items, row)
             else:
-                visited += _add(terms, amounts, postings, row)
-            if expert == GROUPS:
-                damping = tables.damping
-                for item in range(len(row)):
-                    seeds[item] = row[item] * damping[item]
-                for item in items:
-                    seeds[item] = 0
-                n_seeds, _ = _strongest(seeds, SECOND_STEP_ITEMS, chosen, weights)
-            if visited:
-                is_linear = expert in (ON_LIKES, ON_EVENTS)
-                logs = features[query, expert] if len(features) else seeds[:0]
-                for term in range(exponents.shape[2]):
-                    low, high = exponents[knot, expert, term], exponents[knot + 1, expert, term]
-                    powers[term] = low + upper * (high - low)
-                positions, novelty = tables.positions, tables.novelty
-                _multiply_in(row, items, is_linear, powers, positions, novelty, seeds, total, logs)
+                head, slots, table = tables.head, tables.head_slots, tables.regressions
+                found = _regress(items, likes, expert - ON_LIKES, head, slots, table, middle, row)
+            if found:
+                is_linear = ON_LIKES <= expert <= ON_EVENTS
+                logs = features[query, expert] if len(features) else spare[:0]
+                _multiply_in(row, items, is_linear, powers, positions, novelty, spare, total, logs)
 
 
 @kernel
@@ -163,18 +145,48 @@ def _add(terms: Indices, weights: Floats, postings: Postings, totals: Floats) ->
     return add_postings(terms, weights, postings.indptr, postings.indices, postings.values, totals)
 
 
+@kernel
+def _add_groups(
+    tokens: Indices, tables: Tables, logs: Floats, chosen: Indices, weights: Floats, row: Floats
+) -> int:
+    """Add the likes of the likeliest groups, each by its tempered posterior over the cut-off's."""
+    trained, added = tables.trained_likes, tables.added_likes
+    n_trained, n_added = len(trained.indptr) - 1, len(added.indptr) - 1
+    temper = USER_TEMPER * float(len(tokens)) ** -TEMPER_POWER
+    for at in range(len(tokens)):
+        weights[at] = temper
+    _add(tokens, weights, tables.trained_ratios, logs)
+    _add(tokens, weights, tables.added_ratios, logs[n_trained:])
+    k = max(LIKELIEST_GROUPS, GROUPS_OF_ONE_EVENT // len(tokens))
+    n, cut = _strongest(logs[: n_trained + n_added], k, chosen, weights)
+    for at in range(n):
+        weight = np.float32(np.exp(min(weights[at] - cut, LARGEST_LOG_ODDS)) - 1)
+        group, indptr, items = np.int64(chosen[at]), trained.indptr, trained.indices
+        if group >= n_trained:
+            group, indptr, items = group - n_trained, added.indptr, added.indices
+        for entry in range(np.uint64(indptr[group]), np.uint64(indptr[group + 1])):
+            row[np.uint32(items[entry])] += weight
+    return n
+
+
 @kernel(fastmath=True)
 def _regress(
-    items: Indices, likes: Floats, which: int, tables: Tables, sums: Floats, row: Floats
+    items: Indices,
+    likes: Floats,
+    which: int,
+    head: Indices,
+    slots: Indices,
+    table: Floats,
+    sums: Floats,
+    row: Floats,
 ) -> int:
     """Predict the head of the catalogue from the likes (0) or the events (1) that fall in it."""
-    head, table, used = tables.head, tables.regressions, 0
+    used = 0
     for at in range(len(items) if which < len(table) else 0):
-        slot = tables.head_slots[items[at]]
-        if slot >= 0 and (which or likes[at]):
-            used += 1
+        if slots[items[at]] >= 0 and (which or likes[at]):
+            used, weights = used + 1, table[which, slots[items[at]]]
             for other in range(len(head)):
-                sums[other] += table[which, slot, other]
+                sums[other] += weights[other]
     for other in range(len(head) if used else 0):
         row[np.uint32(head[other])], sums[other] = sums[other], 0
     return used

@@ -22,7 +22,8 @@ from coldrank.retrieval.training import Shard, Training
 
 RESTARTS, GROUPS = 4, 8
 WIDTH = RESTARTS * GROUPS
-IMAGINED_EVENTS = 2.0
+IMAGINED_EVENTS = 1.0
+IMAGINED_TURNOUT = 16
 SUREST = 1e-4
 USERS, ITEMS = 0, 1
 
@@ -33,9 +34,9 @@ class Side(NamedTuple):
     memberships: Floats
     rates: Floats
 
-    def messages(self) -> tuple[Floats, Floats]:
+    def messages(self, turnout: Floats | float = 0.0) -> tuple[Floats, Floats]:
         """What a like, and what a dislike, adds to the other party's tallies."""
-        logs = np.log(self.rates), np.log1p(-self.rates)
+        logs = np.log(self.rates) + turnout, np.log1p(-self.rates) + turnout
         return np.hstack([self.memberships, logs[0]]), np.hstack([self.memberships, logs[1]])
 
 
@@ -68,7 +69,14 @@ class Mixtures(Stored):
 
     @cached_property
     def _messages(self) -> tuple[Floats, Floats]:
-        return self.items.messages()
+        return self.items.messages(self._turnout(self.tallies))
+
+    def _turnout(self, tallies: Floats) -> Floats:
+        """The log of how much more often than others each user group meets each item at all."""
+        sizes = self.blocks.sum(axis=(0, 2)) + 1
+        shares, met = RESTARTS * sizes / sizes.sum(), tallies[..., :WIDTH].sum(axis=1)
+        events = met[:, :GROUPS].sum(axis=1, keepdims=True) + IMAGINED_TURNOUT
+        return np.asarray(np.log((met + IMAGINED_TURNOUT * shares) / (events * shares)))
 
     def side(self, tallies: Floats, axis: int) -> Side:
         """A rate is drawn to the party's own mean, shifted as the group's is from everyone's."""
@@ -102,7 +110,8 @@ class Mixtures(Stored):
         tallies = np.pad(self.tallies, ((0, histories.width - len(self.tallies)), (0, 0), (0, 0)))
         touched, columns = np.unique(histories.indices, return_inverse=True)
         verdicts = replace(signed(histories), indices=columns.astype(np.int32), width=len(touched))
-        users = self.users(verdicts, self.side(tallies[touched], ITEMS).messages())
+        known = tallies[touched]
+        users = self.users(verdicts, self.side(known, ITEMS).messages(self._turnout(known)))
         tallies[touched] += _tallies(transposed_times, verdicts.where(fresh), users.messages())
         return replace(self, tallies=tallies)
 

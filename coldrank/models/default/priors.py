@@ -1,36 +1,45 @@
-"""The exponents that learning starts from, and that stand where there is too little to learn."""
+"""The exponents that learning starts from, and that stand where there is too little to learn.
+
+They are rounded from what rehearsals on the training parts of five public data sets learn.
+"""
 
 import numpy as np
 
-from coldrank.data.arrays import Doubles
+from coldrank.data.arrays import Floats
 from coldrank.models.default.product import FEATURES
 
-# For each feature: its exponents at the item knots, and what these are scaled by at the user knots.
+# At the user knots: for an item with up to 3 events, and then for one with 5 or more.
 _RANKING = {
-    "user groups": ((0.0, 0.3, 0.6, 0.8), (1, 1, 1, 0.9, 0.8, 0.6)),
-    "second step": ((0.0, 0.1, 0.2, 0.2), (1, 1, 1, 1, 1, 1)),
-    "neighbours": ((0.0, 0.3, 0.4, 0.4), (1, 0.5, 0.7, 1, 1.2, 1.2)),
-    "latest events": ((0.0, 0.1, 0.1, 0.1), (1, 1, 1, 1, 1, 1)),
-    "regression on likes": ((0.0, 0.1, 0.3, 0.3), (1, 0.3, 0.4, 0.7, 1.2, 1.6)),
-    "regression on events": ((0.0, 0.1, 0.2, 0.2), (1, 0.3, 0.4, 0.7, 1.2, 1.6)),
-    "item groups": ((0.0, 0.4, 0.0, 0.0), (1, 0.5, 0.7, 1, 1, 1)),
-    "content": ((1.0, 0.4, 0.2, 0.1), (1, 0.7, 0.8, 1, 1, 1)),
-    "offset": ((-2.0, -1.0, 0.0, 0.0), (1, 1, 1, 1, 1, 1)),
-    "popularity": ((0.3, 0.3, 0.3, 0.3), (4, 1.5, 1, 0.5, 0.2, 0.1)),
-    "approval": ((0.3, 0.3, 0.3, 0.3), (1, 1, 1, 1, 1, 1)),
-    "expected popularity": ((0.0, 0.5, 0.0, 0.0), (1, 1, 1, 1, 1, 1)),
-    "description length": ((0.2, 0.1, 0.0, 0.0), (1, 1, 1, 1, 1, 1)),
-    "present offset": ((0.0, 0.0, 0.0, 0.0), (1, 1, 1, 1, 1, 1)),
-    "present popularity": ((0.0, 0.0, 0.0, 0.0), (1, 1, 1, 1, 1, 1)),
-    "short trend": ((0.3, 0.3, 0.3, 0.3), (1, 1, 1, 1, 1, 1)),
-    "trend": ((0.3, 0.3, 0.3, 0.3), (1, 1, 1, 1, 1, 1)),
-    "long trend": ((0.3, 0.3, 0.3, 0.3), (1, 1, 1, 1, 1, 1)),
-    "youth": ((0.0, 0.2, 0.2, 0.2), (1, 1, 1, 1, 1, 1)),
+    "user groups": ((0, 0.1, 0.1, 0.1, 0.1, 0.1), (0, 0.7, 1.2, 1.4, 1.1, 0.7)),
+    "second step": ((0, 0.3, 0.3, 0.2, 0.1, 0.1), (0, 0.7, 0.5, 0.2, 0.1, 0.05)),
+    "neighbours": ((0, 0.1, 0.1, 0.1, 0.15, 0.2), (0, 0.1, 0.2, 0.6, 0.8, 0.8)),
+    "latest events": (0, 0.1),
+    "regression on likes": (0, (0, 0.05, 0.05, 0.2, 0.4, 0.7)),
+    "regression on events": (0, (0, 0.05, 0.1, 0.2, 0.4, 0.7)),
+    "item groups": ((0, 0.2, 0.3, 0.45, 0.6, 0.8), 0),
+    "content": (0.5, 0.1),
+    "offset": (-1, 0),
+    "popularity": (0.6, (1.5, 0.45, 0, -0.3, -0.35, -0.3)),
+    "approval": (0, 0.1),
+    "expected popularity": ((1, 0.9, 0.8, 0.7, 0.6, 0.5), 0),
+    "description length": (0.2, 0),
+    "present offset": (0, 0),
+    "present popularity": (0, (0, 0.2, 0.3, 0.3, 0.3, 0.3)),
+    "short trend": (0.6, 0.6),
+    "trend": (0.3, 0.3),
+    "long trend": (0.3, 0.3),
+    "youth": (0.2, 0.2),
 }
+CONTENT_ALONE = 1.0
 
 
-def _table(names: tuple[str, ...]) -> Doubles:
-    return np.stack([np.outer(_RANKING[name][1], _RANKING[name][0]) for name in names], axis=1)
+def _table() -> Floats:
+    table = np.empty((6, len(FEATURES), 4), np.float32)
+    for number, name in enumerate(FEATURES):
+        cold, warm = (np.reshape(exponents, (-1, 1)) for exponents in _RANKING[name])
+        table[:, number, :2], table[:, number, 2:] = cold, warm
+    table[:, FEATURES.index("content"), 0] = CONTENT_ALONE
+    return table
 
 
-RANKING_PRIOR = _table(FEATURES)
+RANKING_PRIOR = _table()

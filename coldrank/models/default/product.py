@@ -22,6 +22,7 @@ from coldrank.models.default.trend import freshness
 FEATURES = (*PERSONAL, *GENERAL, *PRESENT)
 N_PERSONAL, N_TIMELESS = len(PERSONAL), len(PERSONAL) + len(GENERAL)
 LONG_TREND = len(GENERAL) + PRESENT.index("long trend")
+EVEN_ODDS_AT = 1.25
 
 _NO_FEATURES = np.empty((0, 0, 0), np.float32)
 _NO_FLOATS = np.empty(0, np.float32)
@@ -56,14 +57,14 @@ class ExpertProduct(Stored):
         """How far each query is of the present, which is when trends apply to it.
 
         A history that came without times may be today's visit or an old list. Its items tell
-        which: these are the odds of the recent likes against all likes as their source.
+        which, by how much likelier they are among recent likes than among all.
         """
         trend, n_queries = self.experts.trend, len(queries)
         if trend is None or queries.times is None:
             return np.zeros(n_queries, np.float32)
         owners, lifts = queries.owners, self.experts.general[LONG_TREND, queries.indices]
         is_dated = np.bincount(owners, queries.times < trend.now, n_queries) > 0
-        chances = (1 + np.tanh(np.bincount(owners, lifts, n_queries) / 2)) / 2
+        chances = (1 + np.tanh(np.bincount(owners, lifts, n_queries) - EVEN_ODDS_AT)) / 2
         return np.where(is_dated | (queries.lengths == 0), 1, chances).astype(np.float32)
 
     def _scores(

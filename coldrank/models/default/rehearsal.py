@@ -12,7 +12,7 @@ from coldrank.models.default.exponents import USER_KNOTS
 
 HIDDEN_USER_SHARE = 0.2
 MOST_HIDDEN_USERS = 1000
-HIDDEN_ITEM_SHARE = 0.12
+HIDDEN_ITEM_SHARE = 0.15
 EVENTS_OF_A_NEW_ITEM = 3
 KNOWN_SHARE = 0.8
 LATER_SHARE = 0.05
@@ -103,6 +103,5 @@ def _strangers(users: Histories, is_whole: Mask, rng: np.random.Generator) -> Pr
         rows = np.flatnonzero((counts <= lengths) & (counts < users.lengths))
         known.append(users.where(is_known).take(rows))
         wanted.append(users.where(~is_known).take(rows))
-    histories = Histories.concatenated(known)
-    undated = None if histories.times is None else np.full_like(histories.times, np.inf)
-    return Probes(replace(histories, times=undated), Histories.concatenated(wanted))
+    # These events were drawn from all periods, so they must teach nothing about the present.
+    return Probes(replace(Histories.concatenated(known), times=None), Histories.concatenated(wanted))

@@ -18,7 +18,7 @@ from coldrank.models.default.exponents import (
 )
 from coldrank.models.default.groups import WARM_FROM
 from coldrank.models.default.priors import RANKING_PRIOR
-from coldrank.models.default.product import FEATURES, N_PERSONAL, ExpertProduct
+from coldrank.models.default.product import FEATURES, N_PERSONAL, N_TIMELESS, ExpertProduct
 from coldrank.models.default.rehearsal import EVENTS_OF_A_NEW_ITEM, Probes, Rehearsal
 from coldrank.retrieval.compiled import kernel
 from coldrank.retrieval.threads import Threads
@@ -30,8 +30,12 @@ PLACES = WARM_PLACES + COLD_PLACES + RANDOM_PLACES
 # One in so many short histories also ranks the new items among themselves.
 NEW_ITEM_TURN = 3
 FEATURES_AT_ONCE = 2**21
-SHRINKAGE = Shrinkage(to_prior=2.0, across_users=4.0, across_items=4.0)
-STEPS = (0.8, 0.8, 0.8, 0.6, 0.4)
+# A few popular items decide every list of new ones, so those lists say less than their number.
+TO_PRIOR = np.tile([2.0, 30.0, 1.0, 1.0], (len(FEATURES), 1))
+TO_PRIOR[N_TIMELESS:] = 2.0
+TO_PRIOR[[FEATURES.index("offset"), FEATURES.index("present offset")]] = 0.2
+ACROSS_USERS, ACROSS_ITEMS = 4.0, 0.5
+STEPS = (1, 1, 1, 0.8, 0.5)
 DISCOUNTS = 1 / np.log2(np.arange(15) + 2.0)
 IDEAL_GAINS = np.cumsum(DISCOUNTS[:10])
 
@@ -128,7 +132,8 @@ def learned_exponents(found: Sequence[Trials], left_out: Collection[str] = ()) -
         design = by_item_knot(trials.features[own][..., used], trials.positions[own])
         losses.append(partial(_ranking_slope, design, trials.grades[own], trials.worth[own]))
     if len(used):
-        exponents[:, used] = minimised(losses, prior[:, used], SHRINKAGE, used < N_PERSONAL, STEPS)
+        shrinkage = Shrinkage(TO_PRIOR[used], ACROSS_USERS, ACROSS_ITEMS)
+        exponents[:, used] = minimised(losses, prior[:, used], shrinkage, used < N_PERSONAL, STEPS)
     return exponents
 
 

@@ -36,10 +36,8 @@ JUDGES = {
     "user groups": (0.35, 0.0),
     "item groups": (0.25, 0.0),
     "both groups": (0.0, 0.0),
-    "user activity": (0.0, 0.0),
-    "item activity": (0.0, 0.0),
 }
-ROUNDS, FINAL_ROUNDS = 12, 2
+ROUNDS, FINAL_ROUNDS = 10, 2
 MOST_PAIRS = 100_000
 PAIRS_AT_ONCE = 65_536
 SHRINKAGE = Shrinkage(to_prior=5.0, across_users=50.0, across_items=20.0)
@@ -83,9 +81,8 @@ class Judges(Stored):
     def features(self, histories: Histories, rows: Array, items: Indices) -> Floats:
         """The opinion of each of JUDGES, for each pair."""
         overall = np.full(len(rows), self.mixtures.overall_log_odds)
-        activity = np.log1p(histories.lengths)[rows], np.log1p(self.events[items])
         columns = [np.ones(len(rows)), overall, *self.factors.opinions(histories, rows, items)]
-        columns += [*self.mixtures.opinions(histories, rows, items), *activity]
+        columns += self.mixtures.opinions(histories, rows, items)
         return np.stack(columns, axis=1, dtype=np.float32)
 
     def tried(self, probes: Probes, seed: int) -> Pairs:
