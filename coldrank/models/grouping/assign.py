@@ -19,10 +19,12 @@ CERTAIN = 1 << 24
 LEAST_ACCEPTANCE = 1 << 7
 # A float32 gamma draw with a small shape can round to zero.
 LEAST_DRAW = 1e-37
-# Ratings are taken a block at a time, from LANES places of it in turn: the processor stalls if
-# neighbouring steps add to the counts of one user.
-LANES, LANE = 16, 256
-BLOCK = LANES * LANE
+BLOCK = 1000
+
+# A linear congruential generator, freshly seeded for each call, of which only top bits are used.
+MULTIPLIER, INCREMENT = np.uint64(6364136223846793005), np.uint64(1442695040888963407)
+SECOND_MULTIPLIER = np.uint64(0xD1342543DE82EF95)
+HALF, TO_CERTAIN = np.uint64(32), np.uint64(64 - 24)
 
 
 @kernel
@@ -79,21 +81,15 @@ def acceptances(draws: Floats) -> Indices:
     return accepted
 
 
-@kernel
-def _scrambled(counter: np.uint64) -> np.uint64:
-    """The output function of SplitMix64."""
-    bits = (counter ^ (counter >> np.uint64(30))) * np.uint64(0xBF58476D1CE4E5B9)
-    bits = (bits ^ (bits >> np.uint64(27))) * np.uint64(0x94D049BB133111EB)
-    return bits ^ (bits >> np.uint64(31))
-
-
-@kernel
-def _proposal(entry: np.uint32, spread: np.uint64) -> np.uint64:
-    """A group, given 32 random bits times the number of groups, and the entry that they select."""
-    other = np.uint64(entry) % np.uint64(MOST_GROUPS)
+@kernel(forceinline=True)
+def _proposal(tables: Array, first: np.uint64, n_groups: np.uint64, state: np.uint64) -> np.uint64:
+    """A group from the alias table that starts at `first`, by the top half of `state`."""
+    spread = (state >> HALF) * n_groups
+    entry = np.uint64(tables[first + (spread >> HALF)])
+    other = entry % np.uint64(MOST_GROUPS)
     # Arithmetic, since a conditional would compile to a branch that cannot be predicted.
-    stays = np.uint64(spread % np.uint64(1 << 32) < np.uint64(entry) - other)
-    return other + stays * ((spread >> np.uint64(32)) - other)
+    stays = np.uint64(np.uint32(spread) < entry - other)
+    return other + stays * ((spread >> HALF) - other)
 
 
 @kernel
@@ -104,72 +100,58 @@ def count_groups(
     user_tables: Array,
     item_tables: Array,
     accepted: Indices,
-    seed: np.uint64,
+    state: np.uint64,
     by_user: Indices,
     by_item: Indices,
     by_cell: Indices,
 ) -> None:
     """Draw the groups of each rating for one chain, and add them to the three tables of counts.
 
-    A side that is not grouped has tables of no width. A cell is (item, user group) if only users
-    are grouped, (user, item group) if only items are, and else (item group, user group).
+    A side that is not grouped has tables of no width. A cell's row and column are the item and
+    the user group if only users are grouped, the user and the item group if only items are, and
+    else the item group and the user group. A member is whichever side proposes the column.
     """
-    groups_users, groups_items = user_tables.shape[1] > 0, item_tables.shape[1] > 0
-    step, half = np.uint64(0x9E3779B97F4A7C15), np.uint64(32)
+    groups_users = user_tables.shape[1] > 0
+    two_way = groups_users and item_tables.shape[1] > 0
     n_rows, n_columns = np.uint64(accepted.shape[0]), np.uint64(accepted.shape[1])
     n_levels = np.uint64(accepted.shape[2])
-    limits, cells = accepted.ravel(), by_cell.ravel()
-    proposing = (user_tables if groups_users else item_tables).ravel()
-    of_items = item_tables.ravel()
-    members, items_counts = (by_user if groups_users else by_item).ravel(), by_item.ravel()
-    # For each waiting rating: its user and itself, then where its proposal would be counted.
-    pending, tries = np.empty(BLOCK, np.uint64), np.empty((BLOCK, 4), np.uint64)
-    owner = np.uint64(0)
+    limits, cells, of_items = accepted.ravel(), by_cell.ravel(), item_tables.ravel()
+    of_members = (user_tables if groups_users else item_tables).ravel()
+    by_member = (by_user if groups_users else by_item).ravel()
+    # For each rating of a block: where its member's and its row's entries start, and its groups.
+    work = np.empty((5, BLOCK), np.uint64)
+    members, firsts, rows, columns, pending = work[0], work[1], work[2], work[3], work[4]
+    user = 0
     for start in range(0, len(items), BLOCK):
-        stop, done = min(start + BLOCK, len(items)), start
-        while done < stop:
-            while indptr[owner + np.uint64(1)] <= done:
-                owner += np.uint64(1)
-            until = min(indptr[owner + np.uint64(1)], stop)
-            for at in range(np.uint64(done - start), np.uint64(until - start)):
-                in_turn = at % np.uint64(LANE) * np.uint64(LANES) + at // np.uint64(LANE)
-                pending[in_turn if stop - start == BLOCK else at] = (owner << half) | at
-            done = until
-        n_pending = np.uint64(stop - start)
-        # Two loops without branches. In one, loads would wait for the addresses of the counts.
+        offset, size, done = np.uint64(start), min(BLOCK, len(items) - start), 0
+        while done < size:
+            until = min(indptr[user + 1] - start, size)
+            for at in range(np.uint64(done), np.uint64(until)):
+                item, owner = np.uint64(np.uint32(items[offset + at])), np.uint64(user)
+                members[at] = (owner if groups_users else item) * n_columns
+                firsts[at] = (item if groups_users else owner) * n_columns * n_levels
+                firsts[at] += levels[offset + at]
+                pending[at] = at
+            user, done = user + (until < size), until
+        # Rejected ratings wait for another pass, so that no loop has a branch to mispredict.
+        n_pending = np.uint64(size)
         while n_pending:
-            for place in range(n_pending):
-                user, event = (
-                    pending[place] >> half,
-                    np.uint64(start) + pending[place] % np.uint64(BLOCK),
+            for place in range(n_pending if two_way else np.uint64(0)):
+                at, state = pending[place], state * MULTIPLIER + INCREMENT
+                rows[at] = _proposal(
+                    of_items, np.uint64(items[offset + at]) * n_rows, n_rows, state
                 )
-                item = np.uint64(np.uint32(items[event]))
-                seed += step
-                bits = _scrambled(seed)
-                spread = (bits >> half) * n_columns
-                row, proposer = (item, user) if groups_users else (user, item)
-                slot = proposer * n_columns + (spread >> half)
-                column = _proposal(proposing[slot], spread)
-                if groups_users and groups_items:
-                    seed += step
-                    spread = (_scrambled(seed) >> half) * n_rows
-                    row = _proposal(of_items[item * n_rows + (spread >> half)], spread)
-                    tries[place, 3] = item * n_rows + row
-                cell = (row * n_columns + column) * n_levels + levels[event]
-                tries[place, 0] = np.int64(bits % np.uint64(CERTAIN)) < limits[cell]
-                tries[place, 1], tries[place, 2] = cell, proposer * n_columns + column
+                firsts[at] = rows[at] * n_columns * n_levels + levels[offset + at]
             n_rejected = np.uint64(0)
             for place in range(n_pending):
-                kept, cell, member, item = (
-                    tries[place, 0],
-                    tries[place, 1],
-                    tries[place, 2],
-                    tries[place, 3],
-                )
-                pending[n_rejected] = pending[place]
-                n_rejected += np.uint64(1) - kept
-                cells[cell] += kept
-                members[member] += kept
-                if groups_users and groups_items:
-                    items_counts[item] += kept
+                at, state = pending[place], state * MULTIPLIER + INCREMENT
+                column = _proposal(of_members, members[at], n_columns, state)
+                limit = limits[firsts[at] + column * n_levels]
+                columns[at], pending[n_rejected] = column, at
+                n_rejected += np.uint64(np.int64(state * SECOND_MULTIPLIER >> TO_CERTAIN) >= limit)
             n_pending = n_rejected
+        for at in range(np.uint64(size)):
+            by_member[members[at] + columns[at]] += 1
+            cells[firsts[at] + columns[at] * n_levels] += 1
+        for at in range(np.uint64(size if two_way else 0)):
+            by_item[items[offset + at], rows[at]] += 1

@@ -9,6 +9,7 @@ import numpy as np
 
 from coldrank.data.arrays import Array, Doubles, Floats, Indices, Longs, Mask
 from coldrank.models.grouping.assign import LEAST_DRAW, acceptances, alias_tables
+from coldrank.models.grouping.gamma import draw_gammas
 from coldrank.models.grouping.priors import Seen, from_tally, likelier, metropolis
 from coldrank.retrieval.threads import Threads
 
@@ -32,7 +33,7 @@ def gammas(counts: Indices, prior: Doubles, key: Key, threads: Threads | None = 
 
     def draw(job: int) -> None:
         part = flat[job * flat.size // n_jobs : (job + 1) * flat.size // n_jobs]
-        stream((*key, job)).standard_gamma(part, dtype=np.float32, out=part)
+        draw_gammas(part, stream((*key, job)))
 
     list(map(draw, [0]) if threads is None else threads.map(draw, range(n_jobs)))
     return shapes
