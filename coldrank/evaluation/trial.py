@@ -226,7 +226,10 @@ class _Test:
             for rows, (ranked, _) in zip(batch, tables, strict=True):
                 judged = grades.take(rows)
                 for each, row in zip(judging, values, strict=True):
-                    row[rows] = each(ranked[:, : each.depth], judged)
+                    try:
+                        row[rows] = each(ranked[:, : each.depth], judged)
+                    except ColdrankError as error:  # One metric's refusal spares the others.
+                        outcome.reasons[each.name] = str(error)
                 for each, row in zip(covering, shown, strict=True):
                     row[ranked[:, : each.depth]] = True
 

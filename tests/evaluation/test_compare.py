@@ -157,6 +157,15 @@ class Answered:
         return (ranked >= 0).sum(axis=1)
 
 
+def test_a_metric_that_refuses_spares_the_others():
+    class Refusing(Answered):
+        def __call__(self, ranked, judged):
+            raise cr.SettingError("not today")
+
+    refused, measured = compare("popularity", LATER, [Refusing(), "P@5"]).results
+    assert refused.reason == "not today" and measured.value > 0
+
+
 def test_metrics_and_an_executor_come_from_outside():
     def elsewhere(work, *arguments):
         jobs = pickle.loads(pickle.dumps((work, *arguments)))
