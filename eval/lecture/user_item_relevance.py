@@ -1,6 +1,6 @@
 """The precision and recall tables of Wang, de Vries and Reinders (2006), on Last.fm.
 
-Their sample of 428 users and 516 items is not available. This takes the 516 most played artists,
+Their sample of 428 users and 516 items is not available. This takes the 516 most shared artists,
 then either 428 random users or all of them. Four fifths of the users train; half of each other
 user's artists are the query. Five runs. Every method is tuned on the training users alone.
 """
