@@ -113,45 +113,52 @@ def count_groups(
     """
     groups_users = user_tables.shape[1] > 0
     two_way = groups_users and item_tables.shape[1] > 0
-    n_rows, n_columns = np.uint64(accepted.shape[0]), np.uint64(accepted.shape[1])
-    n_levels = np.uint64(accepted.shape[2])
+    n_rows, n_columns = np.uint64(accepted.shape[0]), np.uint64(np.uint16(accepted.shape[1]))
+    n_levels = np.uint64(np.uint8(accepted.shape[2]))
+    row_width = n_columns * n_levels
     limits, cells, of_items = accepted.ravel(), by_cell.ravel(), item_tables.ravel()
     of_members = (user_tables if groups_users else item_tables).ravel()
     by_member = (by_user if groups_users else by_item).ravel()
     # For each rating of a block: where its member's and its row's entries start, and its groups.
-    work = np.empty((5, BLOCK), np.uint64)
-    members, firsts, rows, columns, pending = work[0], work[1], work[2], work[3], work[4]
+    members, firsts = np.empty(BLOCK, np.uint64), np.empty(BLOCK, np.uint64)
+    rows, columns = np.empty(BLOCK, np.uint16), np.empty(BLOCK, np.uint16)
+    pending, rejected = np.empty(BLOCK, np.uint16), np.empty(BLOCK, np.uint8)
     user = 0
     for start in range(0, len(items), BLOCK):
         offset, size, done = np.uint64(start), min(BLOCK, len(items) - start), 0
         while done < size:
             until = min(indptr[user + 1] - start, size)
             for at in range(np.uint64(done), np.uint64(until)):
-                item, owner = np.uint64(np.uint32(items[offset + at])), np.uint64(user)
+                item, owner = np.uint32(items[offset + at]), np.uint32(user)
                 members[at] = (owner if groups_users else item) * n_columns
-                firsts[at] = (item if groups_users else owner) * n_columns * n_levels
-                firsts[at] += levels[offset + at]
-                pending[at] = at
+                firsts[at] = (item if groups_users else owner) * row_width + levels[offset + at]
             user, done = user + (until < size), until
         # Rejected ratings wait for another pass, so that no loop has a branch to mispredict.
         n_pending = np.uint64(size)
+        for at in range(n_pending):
+            pending[at] = at
         while n_pending:
             for place in range(n_pending if two_way else np.uint64(0)):
                 at, state = pending[place], state * MULTIPLIER + INCREMENT
                 rows[at] = _proposal(
                     of_items, np.uint64(items[offset + at]) * n_rows, n_rows, state
                 )
-                firsts[at] = rows[at] * n_columns * n_levels + levels[offset + at]
-            n_rejected = np.uint64(0)
+                firsts[at] = rows[at] * row_width + levels[offset + at]
             for place in range(n_pending):
                 at, state = pending[place], state * MULTIPLIER + INCREMENT
                 column = _proposal(of_members, members[at], n_columns, state)
                 limit = limits[firsts[at] + column * n_levels]
-                columns[at], pending[n_rejected] = column, at
-                n_rejected += np.uint64(np.int64(state * SECOND_MULTIPLIER >> TO_CERTAIN) >= limit)
+                columns[at] = column
+                rejected[place] = np.int64(state * SECOND_MULTIPLIER >> TO_CERTAIN) >= limit
+            # Done in the loop above, this would make each try wait for the one before.
+            n_rejected = np.uint64(0)
+            for place in range(n_pending):
+                pending[n_rejected] = pending[place]
+                n_rejected += rejected[place]
             n_pending = n_rejected
         for at in range(np.uint64(size)):
-            by_member[members[at] + columns[at]] += 1
-            cells[firsts[at] + columns[at] * n_levels] += 1
+            member, cell = members[at] + columns[at], firsts[at] + columns[at] * n_levels
+            by_member[member] += 1
+            cells[cell] += 1
         for at in range(np.uint64(size if two_way else 0)):
             by_item[items[offset + at], rows[at]] += 1

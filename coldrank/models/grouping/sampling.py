@@ -21,8 +21,8 @@ MOST_STATES_A_CHAIN = 8
 
 
 def most_sweeps(n_events: int) -> int:
-    """The cap: 800 on small data, 300 at a million events, 60 from a hundred million."""
-    return round(min(max(300 * (n_events / 1e6) ** -0.35, 60), 800))
+    """The cap: 800 on small data, 240 at a million events, 40 from a hundred million."""
+    return round(min(max(240 * (n_events / 1e6) ** -0.4, 40), 800))
 
 
 def states_a_chain(n_events: int) -> int:
