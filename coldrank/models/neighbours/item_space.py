@@ -71,15 +71,7 @@ class ItemSpace(TermSpace):
         return product(ratings, sizes), product(rated, sizes)
 
     def similar(self, liking: Queries) -> Floats:
-        """The neighbours. Conditional probability is not mutual, so it gives way to the cosine."""
-        neighbours, sizes = self.graph.neighbours.take(liking.indices), self.graph.sizes
-        likeness: Array = neighbours.values
-        if self.graph.comparison.similarity.measure == "conditional":
-            products = sizes[liking.indices[neighbours.owners]] * sizes[neighbours.indices]
-            likeness = neighbours.overlaps / np.sqrt(np.maximum(products, 1))
-        scores = np.zeros((len(liking), self.postings.width), np.float32)
-        scores[liking.owners[neighbours.owners], neighbours.indices] = likeness
-        return scores
+        return self.graph.similar(liking)
 
     def updated(self, update: Update) -> "ItemSpace":
         """Reweighs the terms whose neighbours changed. The others keep their weights."""

@@ -5,7 +5,7 @@ from functools import partial
 
 import numpy as np
 
-from coldrank.data.arrays import Array, Doubles, Indices
+from coldrank.data.arrays import Array, Doubles, Floats, Indices
 from coldrank.data.histories import Histories
 from coldrank.data.rows import Rows, offsets
 from coldrank.data.stored import Stored
@@ -79,6 +79,17 @@ class ItemGraph(Stored):
         )
         neighbours = parts[0] if len(parts) == 1 else Neighbours.stacked(parts)
         return ItemGraph(comparison, Layered((neighbours,)), sizes, n_users)
+
+    def similar(self, liking: Rows) -> Floats:
+        """The neighbours. Conditional probability is not mutual, so it gives way to the cosine."""
+        neighbours, sizes = self.neighbours.take(liking.indices), self.sizes
+        likeness: Array = neighbours.values
+        if self.comparison.similarity.measure == "conditional":
+            products = sizes[liking.indices[neighbours.owners]] * sizes[neighbours.indices]
+            likeness = neighbours.overlaps / np.sqrt(np.maximum(products, 1))
+        scores = np.zeros((len(liking), len(sizes)), np.float32)
+        scores[liking.owners[neighbours.owners], neighbours.indices] = likeness
+        return scores
 
     def updated(self, update: Update) -> tuple["ItemGraph", Indices]:
         """The graph with these events, and the rows that have changed."""
