@@ -66,7 +66,7 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("data", type=Path)
     parser.add_argument("--models", nargs="+", default=MODELS)
-    parser.add_argument("--users", type=int, default=300)
+    parser.add_argument("--users", type=int, default=200)
     options = parser.parse_args()
     split = splits.per_user(datasets.ratings("ml-1m", options.data))
     judged = dict(list(judgements(split.test).items())[: options.users])  # In hashed order.

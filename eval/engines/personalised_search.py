@@ -1,31 +1,31 @@
-"""Films searched with Lucene's BM25 and personalised by `rerank`, on ML-1M.
+"""Films searched with Tantivy's BM25 and personalised by `rerank`, on ML-1M.
 
 Each unseen user searches for one of their held-out likes: by a genre of it, by a word of its
 title, or by both. Relevant are their held-out likes that have every word of the query. The films
 that they are known to have rated leave every system's hits.
 
-bash integrations/run.sh python -m eval.engines.personalised_search DATA
+python -m eval.engines.personalised_search DATA
 """
 
 import argparse
 import re
-import tempfile
 from collections import Counter, defaultdict
 from functools import cache
 from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
+import tantivy
 from scipy.stats import sem
 
 import coldrank as cr
 from coldrank.evaluation import measure, splits
 from coldrank.evaluation.judgements import judgements
-from coldrank.integrations.engines.jvm import java
 from eval import datasets
 
 DEPTH = 1000
 POPULARITY_BOOSTS = (0.03, 0.1, 0.3, 1, 3, 10, 100)
+STOP_WORDS = {"the", "and", "for", "with"}
 KINDS = ("genre", "title word", "both")
 
 
@@ -36,33 +36,29 @@ class Search(NamedTuple):
 
 
 class Films:
-    """Titles and genres in one field, under Anserini's English analyser and BM25 settings."""
+    """Titles and genres in one stemmed field of a Tantivy index."""
 
-    def __init__(self, catalog, folder):
-        analyser = java("io.anserini.index.IndexCollection").DEFAULT_ANALYZER
-        stems = cache(
-            lambda word: (
-                java("io.anserini.analysis.AnalyzerUtils").analyze(analyser, word).toArray()
-            )
-        )
-        indexer = java("io.anserini.index.SimpleIndexer")(folder, 1)
-        document = java("io.anserini.collection.JsonCollection$Document")
-        self.words, self.genres, self.terms = {}, {}, {}
-        for at, film in enumerate(catalog.ids.values.tolist()):
-            title, self.genres[film] = catalog.titles[at], catalog.tags_at(at)
-            self.words[film] = [word for word in re.findall(r"[A-Za-z]{3,}", title) if stems(word)]
-            text = " ".join([title, *self.genres[film]])
-            self.terms[film] = {term for word in text.split() for term in stems(word)}
-            indexer.addJsonDocument(document.fromFields(film, text))
-        indexer.close()
-        self.stems, self.searcher = stems, java("io.anserini.search.SimpleSearcher")(folder)
-        self.hits = cache(self._hits)
+    def __init__(self, catalog):
+        self.ids, self.words, self.genres = catalog.ids.values.tolist(), {}, {}
+        schema = tantivy.SchemaBuilder().add_text_field("text", tokenizer_name="en_stem").build()
+        self.index = tantivy.Index(schema)
+        with self.index.writer(num_threads=1) as writer:  # One segment, in the order of the ids.
+            for at, film in enumerate(self.ids):
+                title, genres = catalog.titles[at].lower(), catalog.tags_at(at)
+                self.words[film] = sorted(set(re.findall(r"\b[a-z]{3,}\b", title)) - STOP_WORDS)
+                self.genres[film] = [
+                    " ".join(re.findall(r"\w\w+", each.lower())) for each in genres
+                ]
+                writer.add_document(tantivy.Document(text=" ".join([title, *genres])))
+        self.index.reload()
+        self.hits, self.matching = cache(self._hits), cache(self._matching)
 
-    def _hits(self, text):
-        return [(hit.docid, hit.score) for hit in self.searcher.search(text, DEPTH)]
+    def _hits(self, text, depth=DEPTH):
+        found = self.index.searcher().search(self.index.parse_query(text, ["text"]), depth)
+        return [(self.ids[address.doc], score) for score, address in found.hits]
 
-    def match(self, film, text):
-        return self.terms[film].issuperset(self.stems(text))
+    def _matching(self, text):
+        return {film for film, _ in self._hits(" AND ".join(text.split()), len(self.ids))}
 
 
 def searches(films, scenario, kind):
@@ -78,7 +74,9 @@ def searches(films, scenario, kind):
         genre, word = random.choice(films.genres[film]), random.choice(films.words[film])
         text = str({"genre": genre, "title word": word, "both": f"{genre} {word}"}[kind])
         hits = [hit for hit in films.hits(text) if hit[0] not in histories[user]]
-        relevant = [film for film, grade in grades.items() if grade and films.match(film, text)]
+        relevant = [
+            film for film, grade in grades.items() if grade and film in films.matching(text)
+        ]
         yield Search(cr.Query(history=histories[user]), hits, relevant)
 
 
@@ -109,18 +107,17 @@ def main():
 
     print("| users | query | BM25 | with the best popularity boost | `rerank` | its lead, 95% |")
     print("|---|---|--:|--:|--:|--:|")
-    with tempfile.TemporaryDirectory() as folder:
-        films = Films(datasets.catalog("ml-1m", options.data), folder)
-        for scenario in split.scenarios:
-            for kind in KINDS:
-                asked = list(searches(films, scenario, kind))
-                plain = ndcg(asked, boosted(likes, 0))
-                boosts = (ndcg(asked, boosted(likes, boost)) for boost in POPULARITY_BOOSTS)
-                popular = max(boosts, key=np.mean)
-                ours = ndcg(asked, lambda search: ranker.rerank(search.query, search.hits).items)
-                means = " | ".join(f"{each.mean():.3f}" for each in (plain, popular, ours))
-                lead = f"{np.mean(ours - popular):+.3f} ± {1.96 * sem(ours - popular):.3f}"
-                print(f"| {scenario.name} | {kind} | {means} | {lead} |", flush=True)
+    films = Films(datasets.catalog("ml-1m", options.data))
+    for scenario in split.scenarios:
+        for kind in KINDS:
+            asked = list(searches(films, scenario, kind))
+            plain = ndcg(asked, boosted(likes, 0))
+            boosts = (ndcg(asked, boosted(likes, boost)) for boost in POPULARITY_BOOSTS)
+            popular = max(boosts, key=np.mean)
+            ours = ndcg(asked, lambda search: ranker.rerank(search.query, search.hits).items)
+            means = " | ".join(f"{each.mean():.3f}" for each in (plain, popular, ours))
+            lead = f"{np.mean(ours - popular):+.3f} ± {1.96 * sem(ours - popular):.3f}"
+            print(f"| {scenario.name} | {kind} | {means} | {lead} |", flush=True)
 
 
 if __name__ == "__main__":

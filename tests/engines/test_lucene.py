@@ -1,4 +1,5 @@
 import gc
+import os
 import subprocess
 import sys
 import tempfile
@@ -62,15 +63,33 @@ def test_an_export_replaces_only_an_export(ranker, data, tmp_path):
         lucene.attach(ranker, tmp_path / "nowhere")
 
 
+def run_alone(script, folder=None):
+    """In a process of its own, where numpy solves on several threads and so needs a deep stack."""
+    environment = {**os.environ, "OPENBLAS_NUM_THREADS": "2"}
+    command = [sys.executable, "-c", script]
+    return subprocess.check_output(command, cwd=folder, env=environment, text=True).strip()
+
+
 def test_another_process_starts_its_own_jvm_and_attaches(ranker, tmp_path):
     ranker.save(tmp_path / "model")
     lucene.export(ranker, tmp_path / "index")
-    script = (
-        "import sys, coldrank as cr; from coldrank.integrations import lucene;"
-        "print(lucene.attach(cr.load('model'), 'index').search('u1').items, 'torch' in sys.modules)"
-    )
-    output = subprocess.check_output([sys.executable, "-c", script], cwd=tmp_path, text=True)
-    assert output.strip() == f"{ranker.search('u1').items} False"
+    script = """
+import sys, numpy as np, coldrank as cr
+from coldrank.integrations import lucene
+print(lucene.attach(cr.load("model"), "index").search("u1").items, "torch" in sys.modules)
+np.linalg.inv(np.eye(300))
+"""
+    assert run_alone(script, tmp_path) == f"{ranker.search('u1').items} False"
+
+
+def test_fitting_survives_pyserinis_jvm():
+    script = """
+import pyserini.pyclass, coldrank as cr
+from coldrank.data.generate import generated
+data, later = generated(30_000, 1000, 400), generated(3000, 1000, 400, seed=1)
+print([len(cr.model(name).fit(data).updated(later).search("u1")) for name in ("coldrank", "ease")])
+"""
+    assert run_alone(script) == "[10, 10]"
 
 
 def test_the_temporary_index_goes_with_its_ranker(data, tmp_path, monkeypatch):

@@ -30,11 +30,14 @@ def test_ranx_metrics_in_compare_equal_ours(split):
     metrics = [*SAME, *(f"ranx:{name}" for name in SAME.values()), "hit_rate@10"]
     report = compare(["binary"], split, metrics, relevance="graded")
     for ours, theirs in SAME.items():
-        expected = report.result(metric=ours).per_user
+        expected = report.result("binary", ours).per_user
         np.testing.assert_allclose(
-            report.result(metric=f"ranx:{theirs}").per_user, expected, atol=1e-9
+            report.result("binary", f"ranx:{theirs}").per_user, expected, atol=1e-9
         )
-    assert report.value(metric="hit_rate@10") == (report.result(metric="P@10").per_user > 0).mean()
+    assert (
+        report.value("binary", "hit_rate@10")
+        == (report.result("binary", "P@10").per_user > 0).mean()
+    )
 
 
 def test_ranxs_report_agrees_on_tied_scores(tied_run, split, tmp_path):

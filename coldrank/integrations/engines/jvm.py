@@ -18,6 +18,10 @@ _ONE_CALLER = threading.Lock()
 @cache
 def java(name: str) -> Any:
     """A Java class by its full name. The first call starts the JVM, if none is running."""
+    settings = host("jnius_config", "pyserini")
+    # A JVM cuts its thread's stack to 1 MB, on which numpy's linear solver crashes the process.
+    if not (settings.vm_running or any(each.startswith("-Xss") for each in settings.options)):
+        settings.add_options("-Xss8m")
     try:
         return host("pyserini.pyclass", "pyserini").autoclass(name)
     except ModuleNotFoundError:
