@@ -18,7 +18,7 @@ DATA_SETS = 3
 
 
 def known_ratings(path):
-    models = {name: paper_model(name, 3, 3) for name in MODELS}
+    models = {name: paper_model(name, "biclusters", 3, 3) for name in MODELS}
     reports = [compare(models, bicluster_splits(DATA_SETS, n), ["perplexity"]) for n in KNOWN]
     figure = Figure(figsize=(11, 3), layout="constrained")
     for axes, scenario in zip(figure.subplots(1, 4, sharey=True), SCENARIOS, strict=True):

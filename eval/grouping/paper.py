@@ -6,7 +6,7 @@ from eval import datasets
 from eval.grouping.biclusters import biclusters
 
 SCENARIOS = ("new item", "new user", "either new", "both new")
-SWEEPS = 120
+SWEEPS = {"biclusters": 400, "commons": 120}
 
 # Perplexities (Tables 4 and 5) and accuracies in percent (Tables 9 and 10), by scenario.
 PUBLISHED = {
@@ -36,11 +36,11 @@ PUBLISHED = {
 }
 
 
-def paper_model(name, user_groups, item_groups):
+def paper_model(name, data, user_groups, item_groups):
     """A model with whichever of the paper's settings it has."""
     wanted = {
         "priors": "paper",
-        "sweeps": SWEEPS,
+        "sweeps": SWEEPS[data],
         "smoothing": 0,
         "user_groups": user_groups,
         "item_groups": item_groups,

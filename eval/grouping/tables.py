@@ -25,7 +25,9 @@ def main(folder, data):
     print(f"| model | {' | '.join(SCENARIOS)} | accuracy, % |\n|{'---|' * 6}")
     for name, (perplexities, accuracies) in PUBLISHED[data].items():
         groups = (3, 3) if data == "biclusters" else (4 if name == "two-way" else 2, 2)
-        report = compare({name: paper_model(name, *groups)}, splits, ["perplexity", "accuracy"])
+        report = compare(
+            {name: paper_model(name, data, *groups)}, splits, ["perplexity", "accuracy"]
+        )
         perplexity, accuracy = (
             [report.value(name, metric, scenario) * unit for scenario in SCENARIOS]
             for metric, unit in (("perplexity", 1), ("accuracy", 100))

@@ -87,7 +87,8 @@ def _user_groups(expert: GroupScorer, histories: Histories) -> Floats:
 
 def _item_groups(expert: GroupScorer, items: Indices | slice = slice(None)) -> Floats:
     posterior = expert.posterior
-    return _hardened(posterior.item_memberships[items, 0], posterior.by_item[items, 0].any(axis=1))
+    has_ratings = posterior.by_item[items, 0].sum(axis=1) > 0
+    return _hardened(posterior.item_memberships[items, 0], has_ratings)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -87,9 +87,9 @@ def describe_groups(ranker: Ranker, top: int = 5) -> Groups:
     if of_items:
         counts, shown = known.counts, (known.places >= 0) & (known.counts.events > 0)
         members = _members(known.items.values[shown], of_items[0][shown], counts.events[shown], top)
-        weighted = (of_items[0] * counted[:, None] for counted in (counts.likes, counts.events))
+        liked, rated = (of_items[0] * each[:, None] for each in (counts.likes, counts.events))
         nothing: list[tuple[list[Any], list[Any]]] = [([], []) for _ in members]
-        item_groups = _groups("item", _sizes(of_items[0][shown]), *weighted, members, nothing)
+        item_groups = _groups("item", _sizes(of_items[0][shown]), liked, rated, members, nothing)
     if of_users and of_items:
         # Each user and item counts in its likeliest group alone, as it does in the sizes.
         rows, columns = (_likeliest(side[0]) for side in (of_users, of_items))

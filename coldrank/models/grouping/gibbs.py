@@ -16,6 +16,9 @@ from coldrank.models.grouping.sides import Grouping, cell_acceptances, gammas, p
 from coldrank.models.grouping.sweep import CELL_DRAWS, ITEM_DRAWS, PRIOR_DRAWS, Counts, Plan, Tables
 from coldrank.retrieval.training import Training
 
+# Under the paper's large priors groups part slowly, so a start raises memberships to this power.
+SHARPNESS = 1.5
+
 
 class Chains:
     """The current state of every chain. Use it in a `with` block, which frees the shards' part."""
@@ -44,7 +47,7 @@ class Chains:
         cells = n_chains, item_groups or training.n_items, user_groups, len(levels)
         by_item = np.zeros((n_chains, training.n_items, item_groups), np.int32)
         self.counts = Counts(by_item, np.zeros(cells, np.int32), 0, 0, 0)
-        self.n_sweeps = 0
+        self.n_sweeps, self._sharpness = 0, SHARPNESS
 
     def __enter__(self) -> Self:
         return self
@@ -56,15 +59,15 @@ class Chains:
         """Begin learning priors from small ones. From large ones, groups may never form."""
         for side in (self.users, self.items):
             side.member_prior = np.full_like(side.member_prior, 0.1)
-        self.cell_prior = np.full_like(self.cell_prior, 0.5)
+        self.cell_prior, self._sharpness = np.full_like(self.cell_prior, 0.5), 1.0
 
-    def sweep(self, *, report: bool = False, sharpness: float = 1.0) -> None:
+    def sweep(self, *, report: bool = False, starting: bool = False) -> None:
         """Draw the parameters, then the groups. `report` allows `update_priors` and `probes`.
 
-        A `sharpness` above 1 exaggerates memberships. It is not Gibbs sampling, only a start.
+        A `starting` sweep is not Gibbs sampling: it only pushes the groups apart.
         """
         plan, shards = self.plan, self.training.shards
-        tables = self._tables(report, sharpness)
+        tables = self._tables(report, starting)
         self.counts = shards.sum(shard_work.sweep, plan, tables, len(shards))
         if plan.user_groups:
             self.users.ratings = np.asarray(self.counts.by_shard)
@@ -98,7 +101,8 @@ class Chains:
             liked = np.einsum("cpl,clk->cpk", of_items, liked)
         return np.asarray((_shares(counts.probes, self.users.member_prior) * liked).sum(axis=2))
 
-    def _tables(self, report: bool, sharpness: float) -> Tables:
+    def _tables(self, report: bool, starting: bool) -> Tables:
+        sharpness = self._sharpness if starting else 1.0
         plan, number, threads = self.plan, self.n_sweeps, self.training.threads
         random = stream(plan.key(number, PRIOR_DRAWS, 0))
         item_tables = np.empty((plan.n_chains, self.training.n_items, 0), np.uint32)
@@ -112,7 +116,7 @@ class Chains:
         if not plan.user_groups:
             return Tables(number, report, sharpness, self.cell_prior, None, item_tables, None)
         by_cell, key = np.asarray(self.counts.by_cell), plan.key(number, CELL_DRAWS)
-        if plan.item_groups and sharpness != 1:
+        if plan.item_groups and starting:
             # Flat cells are a trap: neither side's groups can part until the other's have.
             # So a two-way chain starts by holding one draw from the prior.
             by_cell, key = np.zeros_like(by_cell), plan.key(0, CELL_DRAWS)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from coldrank.data.arrays import Array, Doubles, Floats
+from coldrank.data.arrays import Array, Floats
 from coldrank.data.stored import Stored
 from coldrank.retrieval.training import Shard, Training
 
@@ -25,7 +25,7 @@ class Levels(Stored):
         """Dislike and like or, if graded, a level for each rating in use."""
         feedback = training.feedback
         liked_from = np.float32(feedback.liked_from)
-        starts = np.empty(0, np.float32)
+        starts: Array = np.empty(0, np.float32)
         if graded:
             starts = np.unique(np.concatenate(training.shards.map(_some_ratings)))
         if len(starts) > MOST_LEVELS:
@@ -62,7 +62,7 @@ def _some_ratings(shard: Shard) -> Floats:
     return np.unique(shard.histories.values)[: MOST_LEVELS + 1]
 
 
-def _count_by_level(shard: Shard, edges: Floats) -> tuple[Array, Doubles]:
+def _count_by_level(shard: Shard, edges: Floats) -> tuple[Array, Array]:
     values, size = shard.histories.values, len(edges) + 1
     levels = edges.searchsorted(values, "right")
     return np.bincount(levels, minlength=size), np.bincount(levels, values, size)

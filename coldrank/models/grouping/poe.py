@@ -77,7 +77,7 @@ class PoEScorer(ProductScorer):
     def _proxy(self) -> "MeanOfExperts":
         indexes = [expert.index for expert in self.experts]
         weights = np.vstack([index.weights for index in indexes if isinstance(index, DenseIndex)])
-        return MeanOfExperts(DenseIndex(weights * (self.exposure / 2)), self.experts)
+        return MeanOfExperts(DenseIndex(weights * (self.exposure / np.float32(2))), self.experts)
 
 
 @dataclass(frozen=True, eq=False)

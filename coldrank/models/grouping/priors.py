@@ -85,7 +85,8 @@ def metropolis(prior: Doubles, entries: Seen, totals: Seen, random: np.random.Ge
 
     def log_likelihood(prior: Doubles) -> Doubles:
         whole = prior.sum(axis=1, keepdims=True)
-        return entries.rise(gammaln, prior).sum(axis=1) - totals.rise(gammaln, whole)[:, 0]
+        rises: Doubles = entries.rise(gammaln, prior).sum(axis=1)
+        return rises - totals.rise(gammaln, whole)[:, 0]
 
     current = log_likelihood(prior)
     # The posterior may span the range or be very narrow, so the steps are of several widths.

@@ -15,8 +15,7 @@ from coldrank.retrieval.progress import progress
 SWEEPS_A_CHECK = 4
 FIRST_CHECK = 96
 CONVERGED_BELOW = 1.05
-SHARP_SWEEPS = 16
-SHARPNESS = 1.5
+STARTING_SWEEPS = 16
 MOST_STATES_A_CHAIN = 8
 
 
@@ -68,9 +67,9 @@ class Run:
 
     def _step(self, trace: list[Doubles]) -> None:
         chains = self.chains
-        is_sharp = chains.n_sweeps < min(SHARP_SWEEPS, self.total // 4)
-        report = not is_sharp and (chains.n_sweeps + 1) % SWEEPS_A_CHECK == 0
-        chains.sweep(report=report, sharpness=SHARPNESS if is_sharp else 1.0)
+        starting = chains.n_sweeps < min(STARTING_SWEEPS, self.total // 4)
+        report = not starting and (chains.n_sweeps + 1) % SWEEPS_A_CHECK == 0
+        chains.sweep(report=report, starting=starting)
         if report:
             trace.append(chains.probes())
             chains.update_priors(learn=self.learn)
