@@ -175,12 +175,15 @@ class DualEASE(ByColumns, Factored):
 
     def without(self, users: Indices) -> "DualEASE":
         """Exactly the fit on the other users, by the inverse of a block of a matrix."""
+        from scipy.linalg import cho_factor, cho_solve
+
         gone = np.isin(self.users, users)
         if not gone.any():
             return self
         cross = self.inverse[np.ix_(gone, ~gone)]
         inverse = self.inverse[np.ix_(~gone, ~gone)]
-        inverse -= cross.T @ np.linalg.solve(self.inverse[np.ix_(gone, gone)], cross)
+        # By Cholesky: OpenBLAS's LU overflows the small stack that a JVM leaves the main thread.
+        inverse -= cross.T @ cho_solve(cho_factor(self.inverse[np.ix_(gone, gone)]), cross)
         events = replace(self.audiences.transposed(), width=self.n_items)
         kept = np.flatnonzero(~gone)
         return DualEASE.of(events.take(kept), self.users[kept], inverse, self.feedback)
