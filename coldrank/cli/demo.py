@@ -8,8 +8,8 @@ if TYPE_CHECKING:
     from coldrank.data.catalog import Catalog
     from coldrank.data.interactions import Interactions
 
-MODELS = ("coldrank", "poe", "item-cf", "bm25", "popularity")
-LIKED = (1, 364, 4886)  # Toy Story, The Lion King and Monsters, Inc.
+MODELS = ("coldrank", "item-cf", "bm25", "lm-dirichlet", "popularity")
+LIKED = (1, 4886, 6377)  # Toy Story, Monsters, Inc. and Finding Nemo
 
 
 @command("coldrank demo")
@@ -29,7 +29,7 @@ def demo() -> None:
     terminal.heading("Film ratings from MovieLens (GroupLens Research)")
     terminal.lines(f"{data.summary()}\n")
     terminal.lines("A fifth of the users are hidden from training, then queried by their history.")
-    terminal.note("The first run also compiles the kernels.\n")
+    terminal.lines("The first run also compiles the kernels, which takes most of its time.\n")
     split = splits.unseen_users(data, (3, 0.8))
     terminal.show(compare(MODELS, split, ["nDCG@10", "P@10"], baseline="item-cf", catalog=catalog))
 

@@ -1,5 +1,7 @@
 """How the program ends: one line and an exit code for whatever is not a bug."""
 
+import atexit
+import gc
 import os
 import signal
 import sys
@@ -32,7 +34,7 @@ class Program(Command, click.Group):
         super().format_options(ctx, formatter)
 
     def main(self, *args: Any, **settings: Any) -> Any:
-        with _stopping_on(signal.SIGINT, signal.SIGTERM):
+        with _stopping_on(signal.SIGINT, signal.SIGTERM), _collecting_rarely():
             return super().main(*args, **settings)
 
     def invoke(self, ctx: click.Context) -> Any:
@@ -67,6 +69,18 @@ def _drop_output() -> None:
         sys.stdout.flush()
     except OSError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+
+
+@contextmanager
+def _collecting_rarely() -> Iterator[None]:
+    """Searching numba's many objects for cycles, on import and at exit, is a third of a start."""
+    before = gc.get_threshold()
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
+    try:
+        yield
+    finally:
+        gc.set_threshold(*before)
 
 
 @contextmanager
