@@ -2,7 +2,6 @@
 
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
-from importlib.util import find_spec
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -20,7 +19,7 @@ from coldrank.evaluation.verdict import Verdict, verdict
 from coldrank.models.grouping import Groups
 from coldrank.retrieval.model import Model
 from coldrank.retrieval.registry import suggestion
-from coldrank.retrieval.results import Run
+from coldrank.retrieval.results import Run, frame_of
 
 FORMATS = {".html": "html", ".md": "markdown", ".tex": "latex", ".csv": "csv", ".json": "json"}
 
@@ -142,10 +141,8 @@ class Report:
 
     def to_frame(self) -> Any:
         """`rows` as a pandas frame where pandas is installed, else as an Arrow table."""
-        import pyarrow as pa
-
-        table = pa.Table.from_pylist(self.rows())
-        return table.to_pandas() if find_spec("pandas") else table
+        rows = self.rows()
+        return frame_of({name: [row[name] for row in rows] for name in rows[0]})
 
     def to_markdown(self) -> str:
         return documents.markdown(self)

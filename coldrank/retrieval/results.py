@@ -2,6 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from importlib import import_module
+from importlib.util import find_spec
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -65,16 +67,17 @@ class Run:
 
     def to_frame(self) -> Any:
         """`columns` as a pandas frame where pandas is installed, else as an Arrow table."""
-        try:
-            import pandas as pd
-        except ImportError:
-            import pyarrow as pa
-
-            return pa.table(self.columns())
-        return pd.DataFrame(self.columns()).infer_objects()
+        return frame_of(self.columns())
 
     def __repr__(self) -> str:
         return f"Run({len(self):,} queries, {self.lengths.sum():,} hits)"
+
+
+def frame_of(columns: dict[str, Any]) -> Any:
+    """A pandas frame where pandas is installed, else an Arrow table."""
+    if find_spec("pandas"):
+        return import_module("pandas").DataFrame(columns).infer_objects()
+    return import_module("pyarrow").table(columns)
 
 
 def found_hits(ids: Ids, indices: Indices, scores: Floats, basis: Basis) -> Hits:

@@ -166,13 +166,3 @@ class Training:
     def histories(self) -> Histories:
         """All events at once. A model that reads them cannot offer "sharded"."""
         return self.shards.gathered()
-
-    def sample(self, most_events: int, seed: int) -> Histories:
-        """The whole histories of a random share of the users, with about so many events."""
-        share = most_events / max(self.n_events, 1)
-        return Histories.concatenated(self.shards.map(_sample_users, share, seed))
-
-
-def _sample_users(shard: Shard, share: float, seed: int) -> Histories:
-    draws = np.random.default_rng([seed, shard.number]).random(len(shard.histories))
-    return shard.histories.take(np.flatnonzero(draws < share))

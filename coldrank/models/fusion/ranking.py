@@ -17,7 +17,6 @@ from coldrank.models.fusion.sources import SIR, SUIR, SUR, Neighbourhoods
 from coldrank.models.linear.products import nonzero, times
 from coldrank.models.neighbours.events import counted
 from coldrank.models.neighbours.scoring import gathered, product
-from coldrank.models.relevance.by_items import nearest_items
 from coldrank.retrieval.factored import Factored
 from coldrank.retrieval.query import Queries
 from coldrank.retrieval.results import Part
@@ -79,7 +78,7 @@ class LikedMass(Factored):
         return parts
 
     def similar(self, liking: Queries) -> Floats:
-        return nearest_items(self.near.items, liking)
+        return self.near.items.similar(liking)
 
     def updated(self, update: Update) -> Self:
         return self.of(self.near.updated(update), self.mixture)

@@ -125,22 +125,10 @@ class ItemRelevance(Factored):
         return events.weighted(self.formula.of_query(events))
 
     def similar(self, liking: Queries) -> Floats:
-        return nearest_items(self.graph, liking)
+        return self.graph.similar(liking)
 
     def updated(self, update: Update) -> "ItemRelevance":
         return self.of(self.graph.updated(update)[0], self.formula)
 
     def is_sound(self) -> bool:
         return self.index.n_terms == self.n_items == len(self.graph.sizes)
-
-
-def nearest_items(graph: ItemGraph, liking: Queries) -> Floats:
-    """Every item's similarity to the one that each query likes, or 0 where it was not kept."""
-    neighbours = graph.neighbours.take(liking.indices)
-    scores = np.zeros((len(liking), len(graph.sizes)), np.float32)
-    likeness: Array = neighbours.values
-    if graph.comparison.similarity.measure == "conditional":
-        products = graph.sizes[liking.indices[neighbours.owners]] * graph.sizes[neighbours.indices]
-        likeness = neighbours.overlaps / np.sqrt(np.maximum(products, 1))
-    scores[liking.owners[neighbours.owners], neighbours.indices] = likeness
-    return scores
