@@ -55,9 +55,7 @@ class Histories(Rows):
         add_repeats: bool,
     ) -> "Histories":
         """Sort events into rows. A repeated pair's values add up, or else its latest stands."""
-        pairs = users.astype(np.int64) * shape[1] + items
-        order = np.argsort(pairs)
-        pairs = pairs[order]
+        pairs, order = _sorted(users.astype(np.int64) * shape[1] + items)
         is_first = np.ones(len(pairs), bool)
         is_first[1:] = pairs[1:] != pairs[:-1]
         del pairs
@@ -102,10 +100,9 @@ class Histories(Rows):
         return 0.0 if self.times is None else float(self.times.max(initial=0))
 
     def item_counts(self) -> ItemCounts:
-        return ItemCounts(
-            np.bincount(self.indices, minlength=self.width),
-            np.bincount(self.indices[self.liked], minlength=self.width),
-        )
+        by_verdict = np.bincount(2 * self.indices + self.liked, minlength=2 * self.width)
+        likes = by_verdict[1::2].copy()
+        return ItemCounts(by_verdict[::2] + likes, likes)
 
     def merged(self, later: "Histories", *, add_repeats: bool) -> "Histories":
         """Join the events of the same users, row by row."""
@@ -127,6 +124,16 @@ class Histories(Rows):
 
     def is_sound(self) -> bool:
         return super().is_sound() and (self.times is None or self.times.shape == self.values.shape)
+
+
+def _sorted(keys: Longs) -> tuple[Longs, Longs]:
+    """The keys in order, and where each was. Sorting both as one number is far quicker."""
+    bits = len(keys).bit_length()
+    if int(keys.max(initial=0)).bit_length() + bits > 63:
+        order = np.argsort(keys)
+        return keys[order], order
+    both = np.sort(keys << bits | np.arange(len(keys)))
+    return both >> bits, both & (1 << bits) - 1
 
 
 def _latest(order: Longs, starts: Longs, times: Doubles | None) -> Longs:

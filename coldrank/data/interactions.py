@@ -138,7 +138,9 @@ class Interactions:
 
     def histories_over(self, items: Ids) -> Histories:
         """The histories under another numbering of the items, one with the same order."""
-        indices = items.find_all(self.items)[self.histories.indices]
+        renumbered, indices = items.find_all(self.items), self.histories.indices
+        is_shift = len(renumbered) and (np.diff(renumbered) == 1).all()
+        indices = indices + renumbered[0] if is_shift else renumbered[indices]
         return replace(self.histories, indices=indices, width=len(items))
 
     def values_as(self, feedback: Feedback) -> Floats:
