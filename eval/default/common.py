@@ -96,7 +96,13 @@ class Cell:
 
     def columns(self):
         ratio = f"{self.ratio:.3f} ± {self.margin:.3f}"
-        return [with_margin(self.ours), f"{self.best.value:.3f}", family(self.best), ratio, self.verdict]
+        return [
+            with_margin(self.ours),
+            f"{self.best.value:.3f}",
+            family(self.best),
+            ratio,
+            self.verdict,
+        ]
 
 
 CELL_HEADINGS = ["coldrank", "best peer", "which", "ratio", "Wilcoxon"]

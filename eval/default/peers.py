@@ -8,12 +8,12 @@ import numpy as np
 import coldrank as cr
 from coldrank.data.rows import Rows
 from coldrank.integrations.implicit import ImplicitALS, ImplicitKNN
+from coldrank.models.baselines import Impersonal
 from coldrank.models.neighbours.similarity import Candidates, Similarity
 from coldrank.retrieval.dense import DenseIndex
 from coldrank.retrieval.factored import Factored
 from coldrank.retrieval.model import Model
 from coldrank.retrieval.sparse import SparseIndex
-from coldrank.models.baselines import Impersonal
 
 
 def ones(histories, feedback):
@@ -23,7 +23,7 @@ def ones(histories, feedback):
 
 @dataclass(frozen=True, kw_only=True)
 class UserKNN(Model):
-    """Stronger when cold than `user-cf`: any event may find the neighbours, and their likes vote."""
+    """Stronger when cold than `user-cf`: any event may find the neighbours, whose likes vote."""
 
     name = "user-knn"
     neighbours: int = 0

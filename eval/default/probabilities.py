@@ -20,7 +20,9 @@ def split_of(name, data, seed):
 
 
 def peers(name):
-    return [MyFM(rank=4)] if name.startswith("commons") else [MyFM(rank=4), MyFM(rank=12)]
+    """Commons 1997 is measured against the paper instead."""
+    ranks = {"commons-1997": [], "commons-2001": [4]}.get(name, [4, 12])
+    return [MyFM(rank=rank) for rank in ranks]
 
 
 def main():
@@ -33,13 +35,14 @@ def main():
         report = compare(["coldrank", *peers(name)], repeats, METRICS, executor=executor)
         for scenario in report.scenarios:
             ours, *others = report.column("perplexity", scenario)
-            best = min(others, key=lambda result: result.value)
-            errors = [report.value(each.model, METRICS[1], scenario) for each in (ours, best)]
-            perplexities = common.with_margin(ours), common.with_margin(best)
-            rows.append([name, scenario, *perplexities, *(f"{error:.3f}" for error in errors)])
+            row = [name, scenario]
+            for each in (ours, *sorted(others, key=lambda result: result.value)[:1]):
+                error = report.value(each.model, METRICS[1], scenario)
+                row += [common.with_margin(each), f"{error:.3f}"]
+            rows.append([*row, "", ""][:6])
             if name == "commons-1997":
                 shares.append(np.log(ours.value) / np.log(PAPER[scenario]))
-    headings = ["perplexity", "myFM's", "calibration error", "myFM's"]
+    headings = ["perplexity", "calibration error", "myFM's perplexity", "myFM's error"]
     common.print_table(["data", "scenario", *headings], rows)
     if shares:
         print(f"Commons 1997: log loss is on average {np.mean(shares):.2f} of the paper's best.")

@@ -49,7 +49,9 @@ def main():
     summary = []
     for group, by_data in means.items():
         ratios, margins = np.transpose(by_data)
-        summary.append([group, f"{ratios.mean():.3f} ± {np.linalg.norm(margins) / len(margins):.3f}"])
+        summary.append(
+            [group, f"{ratios.mean():.3f} ± {np.linalg.norm(margins) / len(margins):.3f}"]
+        )
     common.print_table(["scenarios", "mean ratio to the best peer"], summary)
 
 

@@ -11,7 +11,7 @@ from coldrank.data.rows import Rows
 from coldrank.data.stored import Stored
 from coldrank.models.default.descriptions import Descriptions
 from coldrank.models.default.exponents import ITEM_KNOTS, item_positions
-from coldrank.models.default.groups import Crowd, Lookalikes, signed
+from coldrank.models.default.groups import WARM_FROM, Crowd, Lookalikes, signed
 from coldrank.models.default.kernels import Postings, Tables
 from coldrank.models.default.trend import Trend
 from coldrank.models.linear.ridge import ease_weights
@@ -22,7 +22,7 @@ from coldrank.retrieval.training import Training
 
 # What an item gets whoever asks. The second list counts as far as the query is of the present.
 GENERAL = ("offset", "popularity", "approval", "expected popularity", "description length")
-PRESENT = ("present offset", "present popularity", "short trend", "trend", "long trend", "youth")
+PRESENT = ("present offset", "present popularity", "trend", "youth")
 
 WALK = ItemComparison(Similarity("conditional", damping=0.3), k=200, user_power=0.7)
 WALK_POWER = 0.7
@@ -100,6 +100,7 @@ class Experts(Stored):
         appeal, terms = np.zeros((2, self.n_items))
         for layer in self.lookalikes:
             appeal[layer.items] = np.where(layer.appeal > 0, np.log1p(layer.appeal) - usual, 0)
+        appeal[events >= WARM_FROM] = 0
         if self.descriptions is not None:
             terms = self.descriptions.log_lengths(self.n_items)
         ones, popularity = np.ones(self.n_items), np.log1p(likes)
@@ -132,7 +133,7 @@ class Experts(Stored):
             _postings(added.likes),
             _postings(trained.postings, n_items),
             _postings(revised.postings, n_items),
-            revised.items,
+            np.union1d(revised.items, trained.items[events[trained.items] >= WARM_FROM]),
             _postings(nothing if described is None else described.vectors, n_items),
             _postings(nothing if described is None else described.postings),
             np.empty(0, np.float32) if described is None else described.term_weights,

@@ -28,12 +28,12 @@ class Slope(NamedTuple):
 class Shrinkage(NamedTuple):
     """How strongly departures from the prior are drawn to zero, and to those at adjacent knots.
 
-    `to_prior` is one number, or one for each feature and item knot.
+    `to_prior` may differ by feature and item knot, and `across_items` by feature.
     """
 
     to_prior: float | Array
     across_users: float
-    across_items: float
+    across_items: float | Array
 
 
 def user_positions(events: Array) -> Doubles:
@@ -99,7 +99,7 @@ def _bounded_move(at: Doubles, gradient: Doubles, curvature: Doubles, bounded: M
 def _penalty(shape: tuple[int, ...], shrinkage: Shrinkage) -> Doubles:
     users, features, items = map(np.eye, shape)
     user_steps, item_steps = np.diff(users, axis=0), np.diff(items, axis=0)
-    within = np.kron(features, shrinkage.across_items * item_steps.T @ item_steps)
+    within = np.kron(features * shrinkage.across_items, item_steps.T @ item_steps)
     within += np.diag(np.broadcast_to(shrinkage.to_prior, shape[1:]).ravel())
     across = shrinkage.across_users * user_steps.T @ user_steps
     penalty = np.kron(users, within) + np.kron(across, np.kron(features, items))

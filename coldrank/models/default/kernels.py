@@ -97,7 +97,9 @@ def add_scores(
             counts = presence[query] if kind else 1.0
             below, above = np.float32(counts * (1 - upper)), np.float32(counts * upper)
             for item in range(len(total)):
-                total[item] += below * priors[kind, knot, item] + above * priors[kind, knot + 1, item]
+                total[item] += (
+                    below * priors[kind, knot, item] + above * priors[kind, knot + 1, item]
+                )
         for expert in range(len(PERSONAL) if stop > start else 0):
             is_heard = len(features) > 0 or expert == GROUPS
             for term in range(len(powers)):

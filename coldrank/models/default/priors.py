@@ -24,11 +24,9 @@ _RANKING = {
     "expected popularity": ((1, 0.9, 0.8, 0.7, 0.6, 0.5), 0),
     "description length": (0.2, 0),
     "present offset": (0, 0),
-    "present popularity": (0, (0, 0.2, 0.3, 0.3, 0.3, 0.3)),
-    "short trend": (0.6, 0.6),
-    "trend": (0.3, 0.3),
-    "long trend": (0.3, 0.3),
-    "youth": (0.2, 0.2),
+    "present popularity": (0.3, 0.3),
+    "trend": (1.5, 1.5),
+    "youth": (0.8, 0),
 }
 CONTENT_ALONE = 1.0
 

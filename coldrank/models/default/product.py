@@ -20,9 +20,8 @@ from coldrank.models.default.kernels import PERSONAL, Postings
 from coldrank.models.default.trend import freshness
 
 FEATURES = (*PERSONAL, *GENERAL, *PRESENT)
-N_PERSONAL, N_TIMELESS = len(PERSONAL), len(PERSONAL) + len(GENERAL)
-LONG_TREND = len(GENERAL) + PRESENT.index("long trend")
-EVEN_ODDS_AT = 1.25
+N_PERSONAL = len(PERSONAL)
+EVEN_ODDS_AT = 1.5
 
 _NO_FEATURES = np.empty((0, 0, 0), np.float32)
 _NO_FLOATS = np.empty(0, np.float32)
@@ -62,7 +61,7 @@ class ExpertProduct(Stored):
         trend, n_queries = self.experts.trend, len(queries)
         if trend is None or queries.times is None:
             return np.zeros(n_queries, np.float32)
-        owners, lifts = queries.owners, self.experts.general[LONG_TREND, queries.indices]
+        owners, lifts = queries.owners, self._lifts[queries.indices]
         is_dated = np.bincount(owners, queries.times < trend.now, n_queries) > 0
         chances = (1 + np.tanh(np.bincount(owners, lifts, n_queries) - EVEN_ODDS_AT)) / 2
         return np.where(is_dated | (queries.lengths == 0), 1, chances).astype(np.float32)
@@ -91,6 +90,11 @@ class ExpertProduct(Stored):
             features,
         )
         return scores
+
+    @cached_property
+    def _lifts(self) -> Doubles:
+        assert self.experts.trend is not None
+        return self.experts.trend.lifts(self.experts.counts)
 
     @cached_property
     def priors(self) -> Floats:

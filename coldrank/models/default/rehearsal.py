@@ -104,4 +104,6 @@ def _strangers(users: Histories, is_whole: Mask, rng: np.random.Generator) -> Pr
         known.append(users.where(is_known).take(rows))
         wanted.append(users.where(~is_known).take(rows))
     # These events were drawn from all periods, so they must teach nothing about the present.
-    return Probes(replace(Histories.concatenated(known), times=None), Histories.concatenated(wanted))
+    return Probes(
+        replace(Histories.concatenated(known), times=None), Histories.concatenated(wanted)
+    )

@@ -10,10 +10,9 @@ from coldrank.data.stored import Stored
 from coldrank.retrieval.training import Shard, Training
 
 # In units of the horizon: the time that the last few per cent of the events took.
-HALF_LIVES = np.array([1 / 8, 1 / 2, 2])
+HALF_LIFE, NEWBORN_AGE, OLD_AGE = 0.5, 0.125, 8
 IMAGINED_LIKES = 0.3
-# Beyond so many horizons an item is simply old.
-OLD_AGE = 8
+YOUTH_IN_TREND = 0.4
 # An event counts this much less in the "latest events" expert for each one that follows it.
 FADING = 0.75
 LATEST_EVENTS = 16
@@ -21,7 +20,7 @@ LATEST_EVENTS = 16
 
 @dataclass(frozen=True, eq=False)
 class Trend(Stored):
-    """Each item's likes, decayed to `now` at each half-life, and the time of its first event."""
+    """Each item's likes, decayed to `now`, and the time of its first event."""
 
     horizon: float
     now: float
@@ -36,22 +35,25 @@ class Trend(Stored):
 
     def updated(self, events: Histories) -> "Trend":
         assert events.times is not None
-        now, more = float(events.times.max(initial=self.now)), events.width - len(self.first_seen)
-        kept = np.exp2((self.now - now) / (self.horizon * HALF_LIVES))[:, None] * self.recent
-        recent = np.pad(kept, ((0, 0), (0, more))) + _decayed_likes(events, now, self.horizon)
+        now, more = float(events.times.max(initial=self.now)), events.width - len(self.recent)
+        kept = np.pad(self.recent, (0, more)) * _decay(now - self.now, self.horizon)
         first_seen = np.pad(self.first_seen, (0, more), constant_values=np.inf)
+        recent = kept + _decayed_likes(events, now, self.horizon)
         return Trend(self.horizon, now, recent, np.minimum(first_seen, _first_times(events)))
 
-    def features(self, counts: ItemCounts) -> Floats:
-        """The log-ratio of recent to expected likes at each half-life, and then youth."""
-        expected = self.recent.sum(axis=1)[:, None] * counts.likes / max(counts.likes.sum(), 1)
-        lifts = np.log((self.recent + IMAGINED_LIKES) / (expected + IMAGINED_LIKES))
+    def lifts(self, counts: ItemCounts) -> Doubles:
+        """The log-ratio of each item's recent likes to those that its overall share would give."""
+        expected = self.recent.sum() * counts.likes / max(counts.likes.sum(), 1)
+        return np.asarray(np.log((self.recent + IMAGINED_LIKES) / (expected + IMAGINED_LIKES)))
+
+    def features(self, counts: ItemCounts) -> tuple[Doubles, Doubles]:
+        """Each item's trend and its youth. The young have yet to peak, so the trend counts both."""
         ages = np.clip((self.now - self.first_seen) / self.horizon, 0, OLD_AGE)
-        youth = np.log((OLD_AGE + HALF_LIVES[0]) / (ages + HALF_LIVES[0])) * (counts.events > 0)
-        return np.vstack([lifts, youth], dtype=np.float32)
+        youth = np.log((OLD_AGE + NEWBORN_AGE) / (ages + NEWBORN_AGE)) * (counts.events > 0)
+        return self.lifts(counts) + YOUTH_IN_TREND * youth, youth
 
     def is_sound(self) -> bool:
-        return self.recent.shape == (len(HALF_LIVES), len(self.first_seen)) and self.horizon > 0
+        return self.recent.shape == self.first_seen.shape and self.horizon > 0
 
 
 def freshness(histories: Histories) -> Floats:
@@ -84,9 +86,12 @@ def _shard_firsts(shard: Shard) -> Doubles:
 def _decayed_likes(events: Histories, now: float, horizon: float) -> Doubles:
     assert events.times is not None
     liked = events.liked
-    items, ages = events.indices[liked], (now - events.times[liked]) / horizon
-    decayed = [np.bincount(items, np.exp2(-ages / life), events.width) for life in HALF_LIVES]
-    return np.array(decayed, np.float64)
+    weights = _decay(now - events.times[liked], horizon)
+    return np.bincount(events.indices[liked], weights, events.width).astype(np.float64)
+
+
+def _decay(seconds: Doubles | float, horizon: float) -> Doubles:
+    return np.asarray(np.exp2(-seconds / (HALF_LIFE * horizon)))
 
 
 def _first_times(events: Histories) -> Doubles:

@@ -18,7 +18,7 @@ from coldrank.models.default.exponents import (
 )
 from coldrank.models.default.groups import WARM_FROM
 from coldrank.models.default.priors import RANKING_PRIOR
-from coldrank.models.default.product import FEATURES, N_PERSONAL, N_TIMELESS, ExpertProduct
+from coldrank.models.default.product import FEATURES, N_PERSONAL, ExpertProduct
 from coldrank.models.default.rehearsal import EVENTS_OF_A_NEW_ITEM, Probes, Rehearsal
 from coldrank.retrieval.compiled import kernel
 from coldrank.retrieval.threads import Threads
@@ -31,11 +31,17 @@ PLACES = WARM_PLACES + COLD_PLACES + RANDOM_PLACES
 NEW_ITEM_TURN = 3
 FEATURES_AT_ONCE = 2**21
 # A few popular items decide every list of new ones, so those lists say less than their number.
-TO_PRIOR = np.tile([2.0, 30.0, 1.0, 1.0], (len(FEATURES), 1))
-TO_PRIOR[N_TIMELESS:] = 2.0
-TO_PRIOR[[FEATURES.index("offset"), FEATURES.index("present offset")]] = 0.2
-ACROSS_USERS, ACROSS_ITEMS = 4.0, 0.5
+# So do the few hits of one period: the trend gets a single exponent for all items.
+USUAL, LOOSE, FIXED = (2, 30, 1, 1), 0.2, 1e4
+UNUSUAL = {"offset": (LOOSE, LOOSE, 4, 4), "present popularity": (30,) * 4, "trend": (10,) * 4}
+UNUSUAL |= dict.fromkeys(["present offset", "youth"], (2, 2, FIXED, FIXED))
+UNUSUAL |= dict.fromkeys(["item groups", "expected popularity"], (2, 30, 4, FIXED))
+TO_PRIOR = np.array([UNUSUAL.get(name, USUAL) for name in FEATURES])
+ACROSS_ITEMS = np.where(np.isin(FEATURES, ["present popularity", "trend"]), FIXED, 0.5)
+ACROSS_USERS = 4.0
 STEPS = (1, 1, 1, 0.8, 0.5)
+# An expert with no larger exponent at a user knot costs more time than it adds.
+NOT_WORTH_ASKING = 0.1
 DISCOUNTS = 1 / np.log2(np.arange(15) + 2.0)
 IDEAL_GAINS = np.cumsum(DISCOUNTS[:10])
 
@@ -132,8 +138,10 @@ def learned_exponents(found: Sequence[Trials], left_out: Collection[str] = ()) -
         design = by_item_knot(trials.features[own][..., used], trials.positions[own])
         losses.append(partial(_ranking_slope, design, trials.grades[own], trials.worth[own]))
     if len(used):
-        shrinkage = Shrinkage(TO_PRIOR[used], ACROSS_USERS, ACROSS_ITEMS)
+        shrinkage = Shrinkage(TO_PRIOR[used], ACROSS_USERS, ACROSS_ITEMS[used])
         exponents[:, used] = minimised(losses, prior[:, used], shrinkage, used < N_PERSONAL, STEPS)
+    personal = exponents[:, :N_PERSONAL]
+    personal[personal.max(axis=2) < NOT_WORTH_ASKING] = 0
     return exponents
 
 
