@@ -114,7 +114,7 @@ class IdFunctionScorer(Scorer):
         return scores
 
     def without(self, users: Indices) -> Scorer:
-        return replace(self, users=self.users.erased(users))
+        return replace(self, users=self.users.erased(users[users < len(self.users)]))
 
 
 def _checked(scores: Any, shape: tuple[int, ...]) -> Floats:

@@ -149,7 +149,7 @@ class ImplicitFactorScorer(_FactorScorer):
 
     def without(self, users: Indices) -> Scorer:
         factors = self.user_factors.copy()
-        factors[users] = self.fold_in.weights[-1]
+        factors[users[users < len(factors)]] = self.fold_in.weights[-1]
         return replace(self, user_factors=factors)
 
 

@@ -92,7 +92,7 @@ def test_a_new_model_is_published_while_the_old_one_serves(client, index, ranker
     assert scores(client, index, body) == expected
     assert opensearch.attach(newer, client, index).ranker.search("u1") == newer.search("u1")
 
-    opensearch.publish(cr.model("tf").fit(data), client, index)
+    opensearch.publish(cr.model("lm-dirichlet").fit(data), client, index)
     features = client.get(index=index, id="i1")["_source"]["coldrank"]
     assert len({name.partition("_")[0] for name in features}) == 2
     with pytest.raises(cr.ModelFileError, match="does not hold this ranker"):
@@ -103,7 +103,7 @@ def test_partial_failures_are_reported_and_change_no_ranking(client, index, rank
     old, newer = opensearch.publish(ranker, client, index), cr.model("bm25").fit(data)
     client.delete(index=index, id="i140", refresh=True)
     expected = scores(client, index, old.request("u1"))
-    with pytest.raises(opensearch.PublishError, match="1 of 150 items") as caught:
+    with pytest.raises(opensearch.PublishError, match="1 of the items") as caught:
         opensearch.publish(newer, client, index)
     assert list(caught.value.failures) == ["i140"]
     assert not client.exists(index=index, id="i140")

@@ -26,17 +26,23 @@ class Features:
     version: str
     max_clauses: int
 
-    def of_document(self, terms: Indices, impacts: Longs) -> dict[str, float]:
+    def of_document(self, terms: Indices, impacts: Longs, place: int) -> dict[str, float]:
+        """`place` is the item's in the order of ties."""
         # The server cuts the lower bits off; half of their worth makes that a rounding.
         values = np.expm1(impacts / IMPACTS_A_NAT) * (1 + 2**-9.5)
         pairs = zip(terms.tolist(), values.tolist(), strict=True)
         features = {f"{self.version}_{term}": float(f"{value:.4g}") for term, value in pairs}
-        return {f"{self.version}_item": 1.0, **features}
+        return {f"{self.version}_item": 1 / (place + 1), **features}
 
     @property
     def is_item(self) -> Json:
         """Matches the documents that this version was written to."""
         return {"rank_feature": {"field": f"{self.field}.{self.version}_item", "linear": {}}}
+
+    @property
+    def in_tie_order(self) -> Json:
+        """Orders the items that match nothing, by far less than one impact."""
+        return {"rank_feature": {**self.is_item["rank_feature"], "boost": 1e-3}}
 
     def stages(self, query: EngineQuery) -> list[list[Json]]:
         """The query's clauses in groups within the server's limit, the strongest first."""

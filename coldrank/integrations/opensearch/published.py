@@ -39,7 +39,13 @@ def publish(
     `create_missing` is set.
     """
     published = Published(ranker, Target(client, index, field), shortlist, max_clauses)
-    published.target.write(published.impacts, published.features, create_missing)
+    impacts, features = published.impacts, published.features
+    places = ranker.collection.places[impacts.items].tolist()
+    documents = (
+        (item, features.of_document(terms, weights, place))
+        for (item, terms, weights), place in zip(impacts.documents(), places, strict=True)
+    )
+    published.target.write(impacts.version, documents, create_missing)
     return published
 
 
@@ -101,6 +107,7 @@ class Published:
                 "here, beyond the server's limits: search with this object's `ranker`, or raise "
                 "indices.query.bool.max_clause_count and pass it as max_clauses"
             )
+        body["query"]["bool"]["should"].append(self.features.in_tie_order)
         return {**body, "_source": {"excludes": [self.target.field]}}
 
     def rescore(

@@ -1,14 +1,16 @@
 """Writing a version's features into an index, beside what its documents already hold."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias
 
 from coldrank.errors import ColdrankError, SettingError, UnsupportedError
-from coldrank.integrations.engines.impacts import Impacts
 from coldrank.integrations.hosts import host
-from coldrank.integrations.opensearch.features import Features, Json
+from coldrank.integrations.opensearch.features import Json
+
+# Each item's id and features.
+Documents: TypeAlias = Iterable[tuple[str, dict[str, float]]]
 
 BYTES_A_REQUEST = 2**22
 SECONDS_A_REQUEST = 120
@@ -59,17 +61,17 @@ class Target:
         meta = self.mapping().get("_meta", {}) if self.exists() else {}
         return list(meta.get("coldrank", {}).get(self.field, []))
 
-    def write(self, impacts: Impacts, features: Features, create_missing: bool) -> None:
+    def write(self, version: str, documents: Documents, create_missing: bool) -> None:
         if not self.exists():
             self.client.indices.create(index=self.index)
             create_missing = True
         self._check_updatable()
         versions = self.versions()
-        kept = versions if impacts.version in versions[:1] else versions[:1]
+        kept = versions if version in versions[:1] else versions[:1]
         self._record(kept)
         results = host("opensearchpy.helpers", "opensearch").streaming_bulk(
             self.client,
-            self._updates(impacts, features, kept, create_missing),
+            self._updates(documents, kept, create_missing),
             max_chunk_bytes=BYTES_A_REQUEST,
             max_retries=RETRIES,
             raise_on_error=False,
@@ -78,9 +80,9 @@ class Target:
         )
         failures = {each["update"]["_id"]: _reason(each["update"]["error"]) for _, each in results}
         if failures:
-            raise PublishError(_failed(failures, len(impacts.ids)), failures)
+            raise PublishError(_failed(failures), failures)
         self.client.indices.refresh(index=self.index, request_timeout=SECONDS_A_REQUEST)
-        self._record(list(dict.fromkeys([impacts.version, *kept])))
+        self._record(list(dict.fromkeys([version, *kept])))
 
     def _check_updatable(self) -> None:
         mapping = self.mapping()
@@ -101,12 +103,11 @@ class Target:
         self.client.indices.put_mapping(index=self.index, body=body)
 
     def _updates(
-        self, impacts: Impacts, features: Features, kept: list[str], create_missing: bool
+        self, documents: Documents, kept: list[str], create_missing: bool
     ) -> Iterator[Json]:
         upsert = {"scripted_upsert": True, "upsert": {}} if create_missing else {}
-        for item, terms, weights in impacts.documents():
-            written = features.of_document(terms, weights)
-            params = {"field": self.field, "kept": kept, "features": written}
+        for item, features in documents:
+            params = {"field": self.field, "kept": kept, "features": features}
             yield {
                 "_op_type": "update",
                 "_index": self.index,
@@ -121,10 +122,10 @@ def _reason(error: Any) -> str:
     return f"{error['type']}: {error['reason']}" if isinstance(error, dict) else str(error)
 
 
-def _failed(failures: dict[str, str], total: int) -> str:
+def _failed(failures: dict[str, str]) -> str:
     item, reason = next(iter(failures.items()))
     message = (
-        f"{len(failures):,} of {total:,} items were not written, so the version in service "
+        f"{len(failures):,} of the items could not be written, so the version in service "
         f"stays. The first is {item!r} ({reason}); the error's `failures` lists all"
     )
     if any(reason.startswith("document_missing") for reason in failures.values()):

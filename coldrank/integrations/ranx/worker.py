@@ -14,27 +14,32 @@ from coldrank.evaluation.trec import Values
 from coldrank.integrations.hosts import host
 
 
+def _parsed(metric: str) -> tuple[Any, Any, int]:
+    """ranx's function for a metric, its depth or persistence, and its relevance level."""
+    measure, depth, level = host("ranx.meta.evaluate", "ranx").extract_metric_and_params(metric)
+    return host("ranx.metrics", "ranx").metric_switch(measure), depth, level
+
+
 def depth_of(metric: str) -> int | None:
-    measure, depth, _ = host("ranx.meta.evaluate", "ranx").extract_metric_and_params(metric)
-    host("ranx.metrics", "ranx").metric_switch(measure)
+    _, depth, _ = _parsed(metric)
     if depth < 0:
         raise ValueError(f"the depth in {metric} is negative")
-    return None if measure in ("rbp", "bpref", "r-precision") else depth or None
+    return None if metric.startswith(("rbp", "bpref", "r-precision")) else depth or None
 
 
 def evaluate(metric: str, ranked: Indices, judged: Rows) -> Doubles:
     from numba.typed import List
 
+    function, depth, level = _parsed(metric)
     qrels, run = List(), List()
     for row, items in enumerate(ranked):
         found, (listed, grades) = items[items >= 0], judged.row(row)
         # An irrelevant item that no run holds changes nothing, but keeps bpref from 0 / 0.
-        if (grades >= 1).all():
+        if (grades >= level).all():
             listed, grades = np.append(listed, -1), np.append(grades, 0)
         qrels.append(np.column_stack([listed, grades]).astype(float)[np.argsort(-grades)])
         run.append(np.column_stack([found, -np.arange(len(found))]).astype(float))
-    values = host("ranx", "ranx").evaluate(qrels, run, metric, return_mean=False)
-    return np.nan_to_num(np.asarray(values, np.float64))
+    return np.nan_to_num(np.asarray(function(qrels, run, depth, level), np.float64))
 
 
 def fuse(runs: list[Values], method: str, norm: str | None, params: dict[str, Any]) -> Values:
