@@ -89,7 +89,10 @@ class IdFunction(_FunctionModel):
         return Ranker(self, known, IdFunctionScorer(self._learned(data), known.users, known.items))
 
     def train(self, training: Training) -> Scorer:
-        raise UnsupportedError(f"{self} needs ids, so no model can wrap it: use MatrixFunction")
+        raise UnsupportedError(
+            f"{self} needs ids, so it cannot be calibrated or wrapped: compare it on ranking "
+            "metrics alone, or write it as a MatrixFunction"
+        )
 
 
 @dataclass(frozen=True, eq=False)

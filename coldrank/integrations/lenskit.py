@@ -59,7 +59,7 @@ class ColdrankScorer(Component[ItemList], Trainable):  # type: ignore[misc]
     def __call__(self, query: QueryInput, items: ItemList) -> ItemList:
         if self.ranker is None:
             raise UnsupportedError("the scorer is not trained: call the pipeline's train first")
-        asked, history = RecQuery.create(query), {}
+        asked, history = RecQuery.create(query), dict[Any, Any]()
         for listed in (asked.history_items, asked.session_items, asked.context_items):
             if listed is not None:
                 history |= _values(listed)

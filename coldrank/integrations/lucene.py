@@ -4,6 +4,7 @@ import shutil
 import tempfile
 import weakref
 from collections.abc import Iterable
+from contextlib import closing
 from dataclasses import dataclass
 from os import PathLike
 from pathlib import Path
@@ -108,16 +109,17 @@ class _Searcher:
 
     @in_jvm
     def __init__(self, path: Path, impacts: Impacts) -> None:
-        held = _version(path)
+        reader = _open(path)
+        if reader is not None:
+            weakref.finalize(self, lambda: reader.close()).atexit = False
+        held = None if reader is None else _version(reader)
         if held != impacts.version:
             what = "no exported index" if held is None else "the weights of another ranker"
             raise ModelFileError(f"{path} holds {what}: export this ranker first")
-        reader = lucene("index.DirectoryReader").open(_directory(path))
         self._searcher = lucene("search.IndexSearcher")(reader.getContext())
         self._searcher.setSimilarity(java("io.anserini.search.similarity.ImpactSimilarity")())
         whitespace = lucene("analysis.core.WhitespaceAnalyzer")()
         self._parser = lucene("queryparser.classic.QueryParser")(CONTENTS, whitespace)
-        weakref.finalize(self, lambda: reader.close()).atexit = False
 
     @in_jvm
     def search(self, query: EngineQuery, allowed: Filter, depth: int) -> Found:
@@ -158,18 +160,29 @@ def _directory(path: Path) -> Any:
     return lucene("store.FSDirectory").open(java("java.io.File")(str(path.resolve())).toPath())
 
 
-def _version(path: Path) -> str | None:
-    if not (path.is_dir() and lucene("index.DirectoryReader").indexExists(_directory(path))):
-        return None
-    commit = lucene("index.SegmentInfos").readLatestCommit(_directory(path))
-    version: str | None = commit.getUserData().get(VERSION)
+def _open(path: Path) -> Any:
+    """A reader of the index there, or None."""
+    readers = lucene("index.DirectoryReader")
+    exists = path.is_dir() and readers.indexExists(_directory(path))
+    return readers.open(_directory(path)) if exists else None
+
+
+def _version(reader: Any) -> str | None:
+    version: str | None = reader.getIndexCommit().getUserData().get(VERSION)
     return version
+
+
+def _is_export(path: Path) -> bool:
+    if (reader := _open(path)) is None:
+        return False
+    with closing(reader):
+        return _version(reader) is not None
 
 
 @in_jvm
 def _write(impacts: Impacts, path: Path) -> None:
     taken = path.is_file() or any(entry.name != "write.lock" for entry in path.glob("*"))
-    if taken and _version(path) is None:
+    if taken and not _is_export(path):
         raise ModelFileError(f"{path} holds something other than an export: choose a new folder")
     writer = lucene("index.IndexWriter")(_directory(path), _writer_config())
     try:

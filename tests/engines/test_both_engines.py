@@ -135,9 +135,7 @@ def test_threads_share_a_served_ranker(serve, ranker):
 
 def test_the_harness_evaluates_through_the_engines(data, client, index):
     on_opensearch = opensearch.OnOpenSearch("bm25", client=client, index=index)
-    report = compare(
-        ["bm25", lucene.OnLucene("bm25"), on_opensearch], splits.per_user(data), "nDCG@10"
-    )
+    report = compare(["bm25", lucene.OnLucene("bm25"), on_opensearch], splits.per_user(data))
     assert {result.reason for result in report.results} == {""}
     values = [report.value(model, "nDCG@10") for model in report.models]
     assert list(report.models) == ["bm25", "bm25 on lucene", "bm25 on opensearch"]

@@ -196,7 +196,8 @@ class OnEngine(Model):
         return replace(self.served(fitted), model=self)
 
     def train(self, training: Training) -> Scorer:
-        raise UnsupportedError(f"no model can wrap {self}: put {self.name} outermost")
+        """For a wrapper such as the harness's calibration, which needs scores and no search."""
+        return self.model.train(training)
 
     def __str__(self) -> str:
         return f"{self.model} on {self.name}"

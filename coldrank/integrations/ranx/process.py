@@ -11,6 +11,7 @@ import subprocess
 import sys
 import threading
 import warnings
+from contextlib import suppress
 from functools import cache
 from typing import Any
 
@@ -69,10 +70,10 @@ def _child(parent: int) -> Any:
         stdout=subprocess.PIPE,
         env={**os.environ, "PYTHONPATH": os.pathsep.join(sys.path)},
     )
-    atexit.register(lambda: os.getpid() == parent and _stop(child))
+    atexit.register(lambda: _stop(child) if os.getpid() == parent else None)
     return child
 
 
 def _stop(child: Any) -> None:
-    with child:
+    with suppress(BrokenPipeError), child:
         child.kill()

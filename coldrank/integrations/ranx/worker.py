@@ -71,7 +71,7 @@ def serve() -> None:
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent decides what an interrupt ends.
     warnings.filterwarnings("ignore", module="ranx|numba")
     jobs: dict[str, Any] = {job.__name__: job for job in (depth_of, evaluate, fuse, report)}
-    while requests.peek(1):  # type: ignore[attr-defined]
+    while requests.peek(1):  # type: ignore[union-attr]
         job, arguments = pickle.load(requests)
         try:
             answer = None, jobs[job](*arguments)
