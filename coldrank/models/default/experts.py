@@ -24,8 +24,9 @@ from coldrank.retrieval.training import Training
 GENERAL = ("offset", "popularity", "approval", "expected popularity", "description length")
 PRESENT = ("present offset", "present popularity", "trend", "youth")
 
-WALK = ItemComparison(Similarity("conditional", damping=0.3), k=200, user_power=0.7)
-WALK_POWER = 0.7
+WALK, WALK_POWER = Similarity("conditional", damping=0.3), 0.7
+# A larger catalogue spreads an item's neighbours more thinly, so more are kept, memory allowing.
+FEWEST_NEIGHBOURS, MOST_NEIGHBOURS, NEIGHBOURS_SHARE, NEIGHBOURS_IN_ALL = 200, 500, 1 / 40, 30e6
 # The only tables of quadratic size: two of 16 MB.
 HEAD_ITEMS = 2048
 RIDGE = 30
@@ -59,12 +60,11 @@ class Experts(Stored):
     ) -> "Experts":
         """`sample` holds the histories of some `users`. Without a `horizon`, time is ignored."""
         counts, nobody = training.counts, np.empty(0, np.int32)
-        [walks] = ItemGraph.of(training, WALK).neighbours.layers
         crowd, no_events = Crowd.of(users, signed(sample), counts), signed(sample.take(nobody))
         return Experts(
             counts,
             counts.events,
-            walks.weighted(walks.values**WALK_POWER),
+            _neighbours(training),
             (crowd, Crowd.of(nobody, no_events, counts)),
             (Lookalikes.fit(training), Lookalikes.of(nobody, no_events, counts)),
             *_regressions(training, sample),
@@ -171,6 +171,14 @@ def _postings(rows: Rows, n_rows: int = 0) -> Postings:
     missing = n_rows - len(rows)
     indptr = np.pad(rows.indptr, (0, missing), "edge") if missing > 0 else rows.indptr
     return Postings(indptr, rows.indices, rows.values)
+
+
+def _neighbours(training: Training) -> Rows:
+    n_items = max(np.count_nonzero(training.counts.likes), 1)
+    wanted = min(NEIGHBOURS_SHARE * n_items, NEIGHBOURS_IN_ALL / n_items, MOST_NEIGHBOURS)
+    comparison = ItemComparison(WALK, max(int(wanted), FEWEST_NEIGHBOURS), user_power=WALK_POWER)
+    [walks] = ItemGraph.of(training, comparison).neighbours.layers
+    return walks.weighted(walks.values**WALK_POWER)
 
 
 def _regressions(training: Training, sample: Histories) -> tuple[Indices, Floats]:

@@ -16,6 +16,7 @@ _ITEM_EVENTS, _ITEM_POSITIONS = (0, 1, 3, 5, 16, 64), (0, 1, 1, 2, 2.5, 3)
 _USER_POSITIONS = np.arange(len(USER_KNOTS), dtype=np.float64)
 
 MOST_CLAMPINGS = 4
+ROUNDING = 1e-4
 
 
 class Slope(NamedTuple):
@@ -78,17 +79,22 @@ def minimised(
             slope = loss(exponents[own].astype(np.float32))
             gradient[own] += slope.gradient
             curvature[own, own] += slope.curvature
+        # Sums in float32 can leave the curvature just short of positive definite.
+        curvature[np.diag_indices(len(start))] *= 1 + ROUNDING
         exponents += step * _bounded_move(exponents, gradient, curvature, bounded)
     return exponents.reshape(prior.shape).astype(np.float32)
 
 
 def _bounded_move(at: Doubles, gradient: Doubles, curvature: Doubles, bounded: Mask) -> Doubles:
     """The Newton move, with the bounded exponents that it would take below zero held there."""
+    # Threaded LU needs more stack than a process that hosts a JVM has left; Cholesky does not.
+    from scipy.linalg import cho_factor, cho_solve
+
     held = np.zeros(len(at), bool)
     for _ in range(MOST_CLAMPINGS):
         move, free = np.where(held, -at, 0), ~held
         pull = (gradient + curvature @ move)[free]
-        move[free] = -np.linalg.solve(curvature[np.ix_(free, free)], pull)
+        move[free] = -cho_solve(cho_factor(curvature[np.ix_(free, free)]), pull)
         crossing = bounded & (at + move < 0)
         if not crossing.any():
             break

@@ -23,7 +23,7 @@ from coldrank.retrieval.training import Shard, Training
 
 SAMPLE_EVENTS = 2_500_000
 # Small data is rehearsed several times over, until about so many events have been through it.
-REHEARSED_EVENTS = 300_000
+RANKED_EVENTS, JUDGED_EVENTS = 300_000, 1_400_000
 MOST_FOLDS = 3
 FEWEST_USERS_TO_REHEARSE = 25
 
@@ -57,18 +57,18 @@ class Coldrank(Model):
     def findings(self, training: Training) -> Findings:
         users, sample = _sample(training, self.seed)
         descriptions = Descriptions.of(training.catalog)
-        folds = int(np.clip(round(REHEARSED_EVENTS / training.n_events), 1, MOST_FOLDS))
-        if np.count_nonzero(sample.lengths > 1) < FEWEST_USERS_TO_REHEARSE:
-            folds = 0
+        has_verdicts = training.has_dislikes or training.feedback.kind == "ratings"
+        folds, verdict_folds = _folds(sample, RANKED_EVENTS), _folds(sample, JUDGED_EVENTS)
         cuts = cut_times(sample, folds)
         horizon = None if cuts is None else float(cuts[0] - cuts[-1]) / (len(cuts) - 1)
-        has_verdicts = training.has_dislikes or training.feedback.kind == "ratings"
         trials, pairs, judges = list[Trials](), list[Pairs](), None
-        for fold in tracked(range(folds), "Rehearsing cold starts", folds):
+        rounds = verdict_folds if has_verdicts else folds
+        for fold in tracked(range(rounds), "Rehearsing cold starts", rounds):
             rehearsal = staged(sample, fold, cuts, descriptions is not None, self.seed)
             visible = training.on(rehearsal.visible)
-            experts = Experts.fit(visible, users, rehearsal.visible, descriptions, horizon)
-            trials += tried(ExpertProduct(experts, RANKING_PRIOR), rehearsal, training.threads)
+            if fold < folds:
+                experts = Experts.fit(visible, users, rehearsal.visible, descriptions, horizon)
+                trials += tried(ExpertProduct(experts, RANKING_PRIOR), rehearsal, training.threads)
             if has_verdicts:
                 judges = Judges.fit(visible, self.seed)
                 pairs.append(judges.tried(rehearsal.strangers, self.seed))
@@ -76,6 +76,12 @@ class Coldrank(Model):
             judges = (judges or Judges.fit(training.on(sample), self.seed)).refined(training)
         experts = Experts.fit(training, users, sample, descriptions, horizon)
         return Findings(experts, trials, judges, pairs)
+
+
+def _folds(sample: Histories, events: int) -> int:
+    if np.count_nonzero(sample.lengths > 1) < FEWEST_USERS_TO_REHEARSE:
+        return 0
+    return int(np.clip(round(events / len(sample.values)), 1, MOST_FOLDS))
 
 
 def _sample(training: Training, seed: int) -> tuple[Indices, Histories]:
