@@ -11,4 +11,7 @@ EXAMPLES = sorted(path.name for path in FOLDER.glob("*.py") if path.name != "fil
 def test_the_example_runs(name, monkeypatch, capsys):
     monkeypatch.syspath_prepend(FOLDER)
     runpy.run_path(str(FOLDER / name), run_name="__main__")
-    assert capsys.readouterr().out.strip()
+    printed = capsys.readouterr().out
+    print(printed)
+    assert printed.strip()
+    assert "n/a" not in printed

@@ -69,7 +69,7 @@ def serve() -> None:
     requests, answers = sys.stdin.buffer, sys.stdout.buffer
     sys.stdout = sys.stderr
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # The parent decides what an interrupt ends.
-    warnings.filterwarnings("ignore", module="ranx|numba")
+    warnings.filterwarnings("ignore", ".*unsafe cast")  # numba, compiling ranx.
     jobs: dict[str, Any] = {job.__name__: job for job in (depth_of, evaluate, fuse, report)}
     while requests.peek(1):  # type: ignore[union-attr]
         job, arguments = pickle.load(requests)
