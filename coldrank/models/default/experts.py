@@ -174,7 +174,7 @@ def _postings(rows: Rows, n_rows: int = 0) -> Postings:
 
 
 def _neighbours(training: Training) -> Rows:
-    n_items = max(np.count_nonzero(training.counts.likes), 1)
+    n_items = max(int(np.count_nonzero(training.counts.likes)), 1)
     wanted = min(NEIGHBOURS_SHARE * n_items, NEIGHBOURS_IN_ALL / n_items, MOST_NEIGHBOURS)
     comparison = ItemComparison(WALK, max(int(wanted), FEWEST_NEIGHBOURS), user_power=WALK_POWER)
     [walks] = ItemGraph.of(training, comparison).neighbours.layers
@@ -183,8 +183,8 @@ def _neighbours(training: Training) -> Rows:
 
 def _regressions(training: Training, sample: Histories) -> tuple[Indices, Floats]:
     events = np.bincount(sample.indices, minlength=sample.width)
-    head = np.argsort(-events, kind="stable")[:HEAD_ITEMS]
-    head = np.sort(head[events[head] > 1]).astype(np.int32)
+    popular = np.argsort(-events, kind="stable")[:HEAD_ITEMS]
+    head = np.sort(popular[events[popular] > 1]).astype(np.int32)
     verdicts = Rows.from_scipy(signed(sample).to_scipy()[:, head])
     kinds = [verdicts.where(verdicts.values > 0)]
     kinds += [verdicts.weighted(np.abs(verdicts.values))] if training.has_dislikes else []

@@ -49,7 +49,7 @@ def item_positions(events: Array) -> Floats:
 def knot_shares(positions: Array, n_knots: int) -> Floats:
     """How much each knot counts at each position, along a new last axis."""
     distances = np.abs(positions[..., None] - np.arange(n_knots, dtype=np.float32))
-    return np.maximum(1 - distances, 0, dtype=np.float32)
+    return np.asarray(np.maximum(1 - distances, 0), np.float32)
 
 
 def by_item_knot(features: Floats, positions: Array) -> Floats:

@@ -38,7 +38,8 @@ def signed(histories: Histories) -> Rows:
 
 def tokens(things: Indices, liked: Array) -> Indices:
     """One number for an event's other party and its verdict."""
-    return things + things + liked
+    numbers: Indices = things + things + liked
+    return numbers
 
 
 def _log_ratios(events: Rows, sizes: Array, shares: Array, has_dislikes: bool) -> Rows:

@@ -114,7 +114,7 @@ def add_scores(
                     spare[item] = row[item] * damping[item]
                 for item in items:
                     spare[item] = 0
-                n_seeds, _ = _strongest(spare, np.int64(SECOND_STEP_ITEMS), chosen, weights)
+                n_seeds, _ = _strongest(spare, min(SECOND_STEP_ITEMS, len(row)), chosen, weights)
             elif expert == SECOND_STEP:
                 found = _add(chosen[:n_seeds], weights, tables.neighbours, row)
             elif expert == NEIGHBOURS:
@@ -200,7 +200,7 @@ def _largest(values: Floats) -> np.float32:
     top = np.int32(0)
     for at in range(len(values)):
         top = max(top, np.float32(values[at]).view(np.int32))
-    return np.int32(top).view(np.float32)  # type: ignore[return-value]
+    return np.int32(top).view(np.float32)
 
 
 @kernel

@@ -4,12 +4,14 @@ They are rounded from what rehearsals on the training parts of five public data 
 """
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from coldrank.data.arrays import Floats
+from coldrank.models.default.exponents import ITEM_KNOTS, USER_KNOTS
 from coldrank.models.default.product import FEATURES
 
 # At the user knots: for an item with up to 3 events, and then for one with 5 or more.
-_RANKING = {
+_RANKING: dict[str, tuple[ArrayLike, ArrayLike]] = {
     "user groups": ((0, 0.1, 0.1, 0.1, 0.1, 0.1), (0, 0.7, 1.2, 1.4, 1.1, 0.7)),
     "second step": ((0, 0.3, 0.3, 0.2, 0.1, 0.1), (0, 0.7, 0.5, 0.2, 0.1, 0.05)),
     "neighbours": ((0, 0.1, 0.1, 0.1, 0.15, 0.2), (0, 0.1, 0.2, 0.6, 0.8, 0.8)),
@@ -32,7 +34,7 @@ CONTENT_ALONE = 1.0
 
 
 def _table() -> Floats:
-    table = np.empty((6, len(FEATURES), 4), np.float32)
+    table = np.empty((len(USER_KNOTS), len(FEATURES), len(ITEM_KNOTS)), np.float32)
     for number, name in enumerate(FEATURES):
         cold, warm = (np.reshape(exponents, (-1, 1)) for exponents in _RANKING[name])
         table[:, number, :2], table[:, number, 2:] = cold, warm

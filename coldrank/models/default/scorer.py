@@ -71,7 +71,7 @@ class ColdrankScorer(Scorer):
         counts = self.product.experts.counts
         chances = (counts.likes + 1e-9) / (counts.likes + 1e-9).sum()
         fates = np.random.default_rng(seed).choice(self.n_items, self.n_items, p=chances)
-        return Exploring(self.product, fates)
+        return Exploring(self.product, fates.astype(np.int32))
 
     def explain(self, query: Queries, item: int) -> list[Part]:
         return explained(self.product, query, item)
@@ -120,7 +120,8 @@ class Exploring(Scorer):
     def scores(self, queries: Queries) -> Floats:
         doubt = 1 / (1 + np.square(self.product.experts.counts.events / 4, dtype=np.float32))
         scores, priors = self.product.scores(queries), self.product.prior_scores(queries)
-        return scores + doubt * (scores[:, self.fates] - priors)
+        scores += doubt * (scores[:, self.fates] - priors)
+        return scores
 
 
 def _fresh(update: Update) -> Mask:

@@ -30,12 +30,18 @@ PLACES = WARM_PLACES + COLD_PLACES + RANDOM_PLACES
 # One in so many short histories also ranks the new items among themselves.
 NEW_ITEM_TURN = 3
 FEATURES_AT_ONCE = 2**21
-# A few popular items decide every list of new ones, so those lists say less than their number.
-# So do the few hits of one period: the trend gets a single exponent for all items.
+# The pull to the prior at each item knot. A few popular items decide every list of new ones, so
+# those lists say less than their number. So do one period's hits: all items share one trend.
 USUAL, LOOSE, FIXED = (2, 30, 1, 1), 0.2, 1e4
-UNUSUAL = {"offset": (LOOSE, LOOSE, 4, 4), "present popularity": (30,) * 4, "trend": (10,) * 4}
-UNUSUAL |= dict.fromkeys(["present offset", "youth"], (2, 2, FIXED, FIXED))
-UNUSUAL |= dict.fromkeys(["item groups", "expected popularity"], (2, 30, 4, FIXED))
+UNUSUAL = {
+    "item groups": (2, 30, 4, FIXED),
+    "expected popularity": (2, 30, 4, FIXED),
+    "offset": (LOOSE, LOOSE, 4, 4),
+    "present offset": (2, 2, FIXED, FIXED),
+    "present popularity": (30, 30, 30, 30),
+    "trend": (10, 10, 10, 10),
+    "youth": (2, 2, FIXED, FIXED),
+}
 TO_PRIOR = np.array([UNUSUAL.get(name, USUAL) for name in FEATURES])
 ACROSS_ITEMS = np.where(np.isin(FEATURES, ["present popularity", "trend"]), FIXED, 0.5)
 ACROSS_USERS = 4.0

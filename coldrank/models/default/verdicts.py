@@ -157,7 +157,7 @@ class Verdicts(Stored):
 
 
 def _sigmoid(log_odds: Floats) -> Floats:
-    return 1 / (1 + np.exp(-log_odds.clip(-LARGEST_LOG_ODDS, LARGEST_LOG_ODDS)))
+    return np.asarray(1 / (1 + np.exp(-log_odds.clip(-LARGEST_LOG_ODDS, LARGEST_LOG_ODDS))))
 
 
 def _logistic_slope(design: Floats, liked: Mask, exponents: Floats) -> Slope:
