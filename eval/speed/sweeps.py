@@ -22,7 +22,7 @@ def jobs(folder, threads):
     for groups, target in ((4, 6), (32, 2)):
         ours, theirs = our_sweeps(training, groups), lda_sweeps(histories, groups)
         name = f"a Gibbs sweep, {groups} groups, ML-1M"
-        yield Job(name, target, ours, {"tomotopy LDA": theirs}, units=SWEEPS, repeats=3)
+        yield Job(name, target, ours, {"tomotopy LDA": theirs}, units=SWEEPS, repeats=5)
 
 
 def our_sweeps(training, groups):

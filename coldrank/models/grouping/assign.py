@@ -14,7 +14,7 @@ from coldrank.retrieval.compiled import kernel
 GROUP_BITS = 10
 MOST_GROUPS = 1 << GROUP_BITS
 THRESHOLDS = 1 << (32 - GROUP_BITS)
-# Acceptances are whole numbers up to this. Their floor bounds the tries that a rating can take.
+# Acceptances run up to this. Their floor bounds the tries that a rating can take.
 CERTAIN = 1 << 24
 LEAST_ACCEPTANCE = 1 << 7
 # A float32 gamma draw with a small shape can round to zero.
@@ -59,10 +59,10 @@ def alias_tables(draws: Floats, scales: Doubles) -> Array:
 
 
 @kernel
-def acceptances(draws: Floats) -> Indices:
+def acceptances(draws: Floats) -> Floats:
     """From gamma draws by row, group and level: each level's chance, relative to the best group."""
     n_rows, n_groups, n_levels = draws.shape
-    accepted = np.empty((n_rows, n_groups, n_levels), np.int32)
+    accepted = np.empty((n_rows, n_groups, n_levels), np.float32)
     inverses = np.empty(n_groups, np.float64)
     for row in range(n_rows):
         for k in range(n_groups):
@@ -77,7 +77,7 @@ def acceptances(draws: Floats) -> Indices:
             to_certain = CERTAIN / best
             for k in range(n_groups):
                 chance = (draws[row, k, level] + LEAST_DRAW) * inverses[k]
-                accepted[row, k, level] = max(int(chance * to_certain), LEAST_ACCEPTANCE)
+                accepted[row, k, level] = max(chance * to_certain, LEAST_ACCEPTANCE)
     return accepted
 
 
@@ -99,7 +99,7 @@ def count_groups(
     levels: Array,
     user_tables: Array,
     item_tables: Array,
-    accepted: Indices,
+    accepted: Floats,
     state: np.uint64,
     by_user: Indices,
     by_item: Indices,
@@ -149,7 +149,9 @@ def count_groups(
                 column = _proposal(of_members, members[at], n_columns, state)
                 limit = limits[firsts[at] + column * n_levels]
                 columns[at] = column
-                rejected[place] = np.int64(state * SECOND_MULTIPLIER >> TO_CERTAIN) >= limit
+                rejected[place] = (
+                    np.float32(np.int32(state * SECOND_MULTIPLIER >> TO_CERTAIN)) >= limit
+                )
             # Done in the loop above, this would make each try wait for the one before.
             n_rejected = np.uint64(0)
             for place in range(n_pending):

@@ -8,7 +8,7 @@ from uuid import uuid4
 
 import numpy as np
 
-from coldrank.data.arrays import Array, Doubles
+from coldrank.data.arrays import Array, Doubles, Indices
 from coldrank.models.grouping import sweep as shard_work
 from coldrank.models.grouping.levels import Levels
 from coldrank.models.grouping.priors import from_tally, likelier, tally
@@ -18,6 +18,7 @@ from coldrank.retrieval.training import Training
 
 # Under the paper's large priors groups part slowly, so a start raises memberships to this power.
 SHARPNESS = 1.5
+IMAGINED_RATINGS = 16
 
 
 class Chains:
@@ -112,18 +113,31 @@ class Chains:
             if sharpness != 1:
                 draws **= sharpness
             masses = None if masses is None else masses[0]
-            item_tables = proposals(draws, masses, self._active_items)
+            item_tables = proposals(draws, masses, self._active_items, direct=plan.is_direct)
         if not plan.user_groups:
             return Tables(number, report, sharpness, self.cell_prior, None, item_tables, None)
         by_cell, key = np.asarray(self.counts.by_cell), plan.key(number, CELL_DRAWS)
         if plan.item_groups and starting:
             # Flat cells are a trap: neither side's groups can part until the other's have.
-            # So a two-way chain starts by holding one draw from the prior.
-            by_cell, key = np.zeros_like(by_cell), plan.key(0, CELL_DRAWS)
+            # So a two-way chain starts by holding one draw of contrasting cells.
+            by_cell, key = _contrasting(by_cell.shape), plan.key(0, CELL_DRAWS)
         draws = gammas(by_cell, self.cell_prior, key, threads)
         accepted = cell_acceptances(draws, jointly=plan.item_groups > 0)
         prior, masses = self.users.member_prior, self.users.masses(random)
         return Tables(number, report, sharpness, prior, masses, item_tables, accepted)
+
+
+def _contrasting(shape: tuple[int, ...]) -> Indices:
+    """Imagined ratings in which each user group likes its own item group and dislikes the rest.
+
+    Many cells get none: among them, a draw from the prior has contrast enough.
+    """
+    each = IMAGINED_RATINGS // (shape[1] * shape[2])
+    rows, columns = np.indices(shape[1:3])
+    is_own = (rows - columns) % min(shape[1:3]) == 0
+    counts = np.zeros(shape, np.int32)
+    counts[..., -1], counts[..., 0] = each * is_own, each * ~is_own
+    return counts
 
 
 def _shares(counts: Any, prior: Doubles) -> Array:

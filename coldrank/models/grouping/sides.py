@@ -6,9 +6,11 @@ Every array has the chains on its first axis.
 from dataclasses import dataclass
 
 import numpy as np
+from xxhash import xxh3_64_intdigest
 
 from coldrank.data.arrays import Array, Doubles, Floats, Indices, Longs, Mask
 from coldrank.models.grouping.assign import LEAST_DRAW, acceptances, alias_tables
+from coldrank.models.grouping.direct import memberships
 from coldrank.models.grouping.gamma import draw_gammas
 from coldrank.models.grouping.priors import Seen, from_tally, likelier, metropolis
 from coldrank.retrieval.threads import Threads
@@ -18,8 +20,12 @@ DRAWS_A_JOB = 2**15
 Key = tuple[int, ...]
 
 
+def seed_of(key: Key) -> np.uint64:
+    return np.uint64(xxh3_64_intdigest(np.array(key, "<u8").tobytes()))
+
+
 def stream(key: Key) -> np.random.Generator:
-    return np.random.Generator(np.random.SFC64(key))
+    return np.random.Generator(np.random.SFC64(seed_of(key)))
 
 
 def gammas(counts: Indices, prior: Doubles, key: Key, threads: Threads | None = None) -> Floats:
@@ -39,19 +45,20 @@ def gammas(counts: Indices, prior: Doubles, key: Key, threads: Threads | None = 
     return shapes
 
 
-def cell_acceptances(draws: Floats, *, jointly: bool) -> Indices:
+def cell_acceptances(draws: Floats, *, jointly: bool) -> Floats:
     """A rating chooses among the cells of one row or, in a two-way model, `jointly` among all."""
     n_rows = len(draws) if jointly else len(draws) * draws.shape[1]
     return acceptances(draws.reshape(n_rows, -1, draws.shape[-1])).reshape(draws.shape)
 
 
-def proposals(draws: Floats, masses: Doubles | None, active: Mask) -> Array:
-    """Alias tables of P(group | member). In a generative model, the members share `masses`."""
+def proposals(draws: Floats, masses: Doubles | None, active: Mask, *, direct: bool) -> Array:
+    """P(group | member), as is or in alias tables. A generative model's members share `masses`."""
+    tabulate = memberships if direct else alias_tables
     if masses is None:
-        return alias_tables(draws, np.ones((len(draws), draws.shape[2])))
+        return tabulate(draws, np.ones((len(draws), draws.shape[2])))
     # Not a matrix product, whose bits would depend on the BLAS and its threads.
     totals = np.einsum("cmk,m->ck", draws, active, dtype=np.float64)
-    return alias_tables(draws, masses / (totals + LEAST_DRAW))
+    return tabulate(draws, masses / (totals + LEAST_DRAW))
 
 
 @dataclass

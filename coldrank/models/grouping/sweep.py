@@ -5,11 +5,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from coldrank.data.arrays import Array, Doubles, Indices, Longs, Mask
+from coldrank.data.arrays import Array, Doubles, Floats, Indices, Longs, Mask
 from coldrank.models.grouping.assign import count_groups
+from coldrank.models.grouping.direct import FEW_GROUPS, count_few_groups
 from coldrank.models.grouping.levels import Levels
 from coldrank.models.grouping.priors import tally
-from coldrank.models.grouping.sides import cell_acceptances, gammas, proposals, stream
+from coldrank.models.grouping.sides import cell_acceptances, gammas, proposals, seed_of
 from coldrank.retrieval.training import Shard
 
 N_PROBES = 64
@@ -29,6 +30,11 @@ class Plan(NamedTuple):
     item_groups: int
     levels: Levels
 
+    @property
+    def is_direct(self) -> bool:
+        fewer, more = sorted((self.user_groups, self.item_groups))
+        return fewer == 0 and more <= FEW_GROUPS
+
     def key(self, sweep: int, purpose: int, *more: int) -> tuple[int, ...]:
         return self.seed, self.user_groups, self.item_groups, sweep, purpose, *more
 
@@ -42,7 +48,7 @@ class Tables(NamedTuple):
     user_prior: Doubles
     user_masses: Doubles | None
     item_tables: Array
-    accepted: Indices | None
+    accepted: Floats | None
 
 
 class Counts(NamedTuple):
@@ -130,22 +136,21 @@ def _resample(shard: Shard, plan: Plan, tables: Tables, repeat: int) -> tuple[In
         masses = None if tables.user_masses is None else tables.user_masses[shard.number]
         if tables.sharpness != 1:
             draws **= tables.sharpness
-        user_tables, accepted = proposals(draws, masses, side.active), tables.accepted
+        user_tables = proposals(draws, masses, side.active, direct=plan.is_direct)
+        accepted = tables.accepted
     by_user, by_cell = np.zeros(shape, np.int32), np.zeros(accepted.shape, np.int32)
     by_item = np.zeros(tables.item_tables.shape, np.int32)
-    random = stream(plan.key(tables.sweep, ASSIGNMENTS, shard.number, repeat))
-    for chain, seed in enumerate(random.bit_generator.random_raw(plan.n_chains)):
-        count_groups(
-            histories.indptr,
-            histories.indices,
-            side.levels,
-            user_tables[chain],
-            tables.item_tables[chain],
-            accepted[chain],
-            seed,
-            by_user[chain],
-            by_item[chain],
-            by_cell[chain],
-        )
+    ratings = histories.indptr, histories.indices, side.levels
+    for chain in range(plan.n_chains):
+        seed = seed_of(plan.key(tables.sweep, ASSIGNMENTS, shard.number, repeat, chain))
+        of_users, of_items = user_tables[chain], tables.item_tables[chain]
+        if plan.is_direct:
+            shares, by_member = (of_users, by_user) if plan.user_groups else (of_items, by_item)
+            form = plan.user_groups > 0, (0,) * shares.shape[1], (0,) * len(plan.levels)
+            counts = by_member[chain], by_cell[chain]
+            count_few_groups(*ratings, shares, accepted[chain], seed, *counts, *form)
+        else:
+            every = by_user[chain], by_item[chain], by_cell[chain]
+            count_groups(*ratings, of_users, of_items, accepted[chain], seed, *every)
     side.counts = by_user if plan.user_groups else by_cell
     return by_item, by_cell

@@ -178,3 +178,9 @@ def test_refusals_name_the_way_out():
         cr.model("poe").fit(cr.Interactions.from_arrays([1, 2], ["a", "b"]))
     with pytest.raises(cr.UnsupportedError, match="two-way"):
         cr.describe_groups(fitted("popularity"))
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_a_two_way_chain_escapes_flat_cells(seed):
+    ranker = cr.TwoWay(user_groups=2, item_groups=2, sweeps=120, chains=1, seed=seed).fit(camps())
+    assert ranker.probability(0, ITEMS[::2]).mean() > 0.8

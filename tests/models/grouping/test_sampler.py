@@ -75,8 +75,14 @@ def enumerated(of_users, of_items, generative):
 
 
 @pytest.mark.parametrize("generative", [True, False])
-@pytest.mark.parametrize(("user_groups", "item_groups"), [(2, 0), (0, 2), (2, 2)])
-def test_samples_agree_with_exact_enumeration(user_groups, item_groups, generative, monkeypatch):
+@pytest.mark.parametrize(
+    ("user_groups", "item_groups", "direct_up_to"),
+    [(2, 0, 8), (0, 2, 8), (2, 0, 0), (0, 2, 0), (2, 2, 8)],
+)
+def test_samples_agree_with_exact_enumeration(
+    user_groups, item_groups, direct_up_to, generative, monkeypatch
+):
+    monkeypatch.setattr("coldrank.models.grouping.sweep.FEW_GROUPS", direct_up_to)
     monkeypatch.setattr(shards, "SMALLEST_SHARD", 1)
     n_chains, drawn = 300, []
     with chains_on(TINY, user_groups, item_groups, n_chains, generative) as chains:
