@@ -103,8 +103,11 @@ def run_trial(model: Model, split: Split, plan: Plan) -> Trial:
             wrapped = wanted and "probability" not in model.offers
             if wrapped:
                 wrapper = Calibrated(model=model)
-                scorer = wrapper.around(ranker.scorer, training)
-                ranker = replace(ranker, model=wrapper, scorer=scorer)
+                try:
+                    scorer = wrapper.around(ranker.scorer, training)
+                    ranker = replace(ranker, model=wrapper, scorer=scorer)
+                except UnsupportedError as error:
+                    lacking["probability"], wrapped = str(error), False
             outcomes = [
                 _Test(ranker, each, plan, pool).outcome(lacking) for each in split.scenarios
             ]

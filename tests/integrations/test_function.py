@@ -63,3 +63,11 @@ def test_bad_scores_are_refused(scores, message):
 def test_a_function_cannot_be_saved(tmp_path):
     with pytest.raises(cr.UnsupportedError):
         MatrixFunction(together).fit(DATA).save(tmp_path / "model")
+
+
+def test_a_function_that_cannot_be_calibrated_keeps_its_ranking_metrics():
+    model = IdFunction(lambda train: lambda query, items: [len(item) for item in items])
+    report = compare([model], splits.per_user(generated()), ["nDCG@10", "perplexity"])
+    [label] = report.models
+    assert report.value(label, "nDCG@10") > 0
+    assert report.result(label, "perplexity").reason
