@@ -1,3 +1,4 @@
+import csv
 import subprocess
 import sys
 
@@ -36,6 +37,6 @@ def test_evaluate_and_tune_print_what_they_do_locally(client, parquet):
 
 
 def without_times(table):
-    rows = [line.split(",") for line in table.splitlines()]
+    rows = list(csv.reader(table.splitlines()))
     kept = [at for at, name in enumerate(rows[0]) if not name.endswith(("seconds", "_ms"))]
     return [[row[at] for at in kept] for row in rows]

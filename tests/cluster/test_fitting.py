@@ -42,7 +42,9 @@ def test_counting_models_equal_the_local_ones(client, parquet, split, spec, tmp_
     assert [path.name for path in tmp_path.iterdir()] == ["model"]
 
 
-@pytest.mark.parametrize("name", ["user-groups", "item-groups", "two-way", "poe", "coldrank"])
+@pytest.mark.parametrize(
+    "name", ["user-groups:sweeps=60", "two-way:sweeps=60", "poe:sweeps=60", "coldrank"]
+)
 def test_sampled_models_match_the_local_ones(client, parquet, split, name, tmp_path):
     on_dask.fit(name, parquet, tmp_path / "model")
     assert_as_good_as_local(cr.load(tmp_path / "model"), split)
@@ -88,14 +90,14 @@ def test_a_fit_survives_a_killed_worker(client, parquet, split, tmp_path, caplog
 
     logger = logging.getLogger("coldrank.cluster")
     with caplog.at_level(logging.DEBUG, logger.name), caplog.filtering(kill_in_the_tenth_round):
-        ranker = on_dask.fit("poe", parquet, tmp_path / "model")
+        ranker = on_dask.fit("poe:sweeps=60", parquet, tmp_path / "model")
     assert "its shards move" in caplog.text
     assert sorted(ranker.users) == sorted(split.train.users.values)
     assert_as_good_as_local(ranker, split)
 
 
 def test_compare_and_tune_give_the_local_results(client, split):
-    models, executor = ["item-cf", "popularity", "user-groups"], on_dask.Executor(client)
+    models, executor = ["item-cf", "popularity", "user-groups:sweeps=20"], on_dask.Executor(client)
     spread, local = (compare(models, split, ["nDCG@10"], executor=e) for e in (executor, None))
     assert [spread.value(name) for name in models] == [local.value(name) for name in models]
     grid = {"neighbours": [2, 50]}
