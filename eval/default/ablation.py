@@ -28,7 +28,6 @@ TIMELESS = {
 DESCRIBED = {"content": ["content"], "description length": ["description length"]}
 TIMED = {
     "trend": ["trend", "present popularity", "present offset"],
-    "youth": ["youth"],
     "latest events": ["latest events"],
 }
 JUDGED = {

@@ -8,7 +8,7 @@ METRIC = "recall@20"
 
 
 def main():
-    options = common.arguments(__doc__, seeds=2)
+    options = common.arguments(__doc__, seeds=1)
     data, tags = (
         load("citeulike", options.folder) for load in (datasets.ratings, datasets.catalog)
     )

@@ -10,7 +10,7 @@ from coldrank.data.histories import Histories, ItemCounts
 from coldrank.data.rows import Rows
 from coldrank.data.stored import Stored
 from coldrank.models.default.descriptions import Descriptions
-from coldrank.models.default.exponents import ITEM_KNOTS, item_positions
+from coldrank.models.default.exponents import ITEM_KNOTS, item_positions, warmth
 from coldrank.models.default.groups import WARM_FROM, Crowd, Lookalikes, signed
 from coldrank.models.default.kernels import Postings, Tables
 from coldrank.models.default.trend import Trend
@@ -22,14 +22,15 @@ from coldrank.retrieval.training import Training
 
 # What an item gets whoever asks. The second list counts as far as the query is of the present.
 GENERAL = ("offset", "popularity", "approval", "expected popularity", "description length")
-PRESENT = ("present offset", "present popularity", "trend", "youth")
+PRESENT = ("present offset", "present popularity", "trend")
 
 WALK, WALK_POWER = Similarity("conditional", damping=0.3), 0.7
 # A larger catalogue spreads an item's neighbours more thinly, so more are kept, memory allowing.
 FEWEST_NEIGHBOURS, MOST_NEIGHBOURS, NEIGHBOURS_SHARE, NEIGHBOURS_IN_ALL = 200, 500, 1 / 40, 30e6
-# The only tables of quadratic size: two of 16 MB.
-HEAD_ITEMS = 2048
-RIDGE = 30
+# The only tables of quadratic size: two of 16 MB, or of 64 MB where the smaller head would miss
+# most events. Such sparse data also wants a lighter ridge.
+HEAD_ITEMS, RIDGE = 2048, 30
+WIDE_HEAD_ITEMS, WIDE_RIDGE, FEWEST_EVENTS_IN_WIDE_HEAD = 4096, 10, 5
 MOST_ADDED_EVENTS = 500_000
 
 
@@ -107,7 +108,7 @@ class Experts(Stored):
         approval = np.log((likes / rate + 2) / (events + 2))
         rows = [ones, popularity, approval, appeal, terms]
         if self.trend is not None:
-            rows += [ones, popularity, *self.trend.features(self.counts)]
+            rows += [ones, popularity, self.trend.log_scores(self.counts)]
         return np.array(rows, np.float32)
 
     @cached_property
@@ -124,7 +125,7 @@ class Experts(Stored):
         positions = item_positions(events)
         expected = np.pad(self.trained_events, (0, n_items - len(self.trained_events)))
         expected = expected * (events.sum() / max(expected.sum(), 1))
-        novelty = (1 - expected / np.maximum(events, 1)).clip(0) * (positions - 1).clip(0, 1)
+        novelty = (1 - expected / np.maximum(events, 1)).clip(0) * warmth(events)
         return Tables(
             _postings(self.neighbours, n_items),
             _postings(crowd.log_ratios, 2 * n_items),
@@ -183,13 +184,16 @@ def _neighbours(training: Training) -> Rows:
 
 def _regressions(training: Training, sample: Histories) -> tuple[Indices, Floats]:
     events = np.bincount(sample.indices, minlength=sample.width)
-    popular = np.argsort(-events, kind="stable")[:HEAD_ITEMS]
-    head = np.sort(popular[events[popular] > 1]).astype(np.int32)
+    popular, size, ridge = np.argsort(-events, kind="stable"), HEAD_ITEMS, RIDGE
+    if 2 * events[popular[:size]].sum() < events.sum():
+        worthy = int(np.count_nonzero(events >= FEWEST_EVENTS_IN_WIDE_HEAD))
+        size, ridge = max(size, min(worthy, WIDE_HEAD_ITEMS)), WIDE_RIDGE
+    head = np.sort(popular[:size][events[popular[:size]] > 1]).astype(np.int32)
     verdicts = Rows.from_scipy(signed(sample).to_scipy()[:, head])
     kinds = [verdicts.where(verdicts.values > 0)]
     kinds += [verdicts.weighted(np.abs(verdicts.values))] if training.has_dislikes else []
     tables = np.empty((len(kinds), len(head), len(head)), np.float32)
     for table, rows in zip(tables, kinds, strict=True):
-        l2 = RIDGE * np.sqrt(1 + len(rows.values) / max(len(head), 1))
+        l2 = ridge * np.sqrt(1 + len(rows.values) / max(len(head), 1))
         table[:] = ease_weights(rows, l2, training.threads)
     return head, tables

@@ -46,6 +46,11 @@ def item_positions(events: Array) -> Floats:
     return np.interp(events, _ITEM_EVENTS, _ITEM_POSITIONS).astype(np.float32)
 
 
+def warmth(events: Array) -> Floats:
+    """0 for an item at the two cold knots, 1 from the next one on."""
+    return (item_positions(events) - np.float32(1)).clip(0, 1)
+
+
 def knot_shares(positions: Array, n_knots: int) -> Floats:
     """How much each knot counts at each position, along a new last axis."""
     distances = np.abs(positions[..., None] - np.arange(n_knots, dtype=np.float32))

@@ -28,7 +28,6 @@ _RANKING: dict[str, tuple[ArrayLike, ArrayLike]] = {
     "present offset": (0, 0),
     "present popularity": (0.3, 0.3),
     "trend": (1.5, 1.5),
-    "youth": (0.8, 0),
 }
 CONTENT_ALONE = 1.0
 

@@ -7,6 +7,7 @@ import numpy as np
 from coldrank.data.arrays import Doubles, Floats
 from coldrank.data.histories import Histories, ItemCounts
 from coldrank.data.stored import Stored
+from coldrank.models.default.exponents import warmth
 from coldrank.retrieval.training import Shard, Training
 
 # In units of the horizon: the time that the last few per cent of the events took.
@@ -46,11 +47,11 @@ class Trend(Stored):
         expected = self.recent.sum() * counts.likes / max(counts.likes.sum(), 1)
         return np.asarray(np.log((self.recent + IMAGINED_LIKES) / (expected + IMAGINED_LIKES)))
 
-    def features(self, counts: ItemCounts) -> tuple[Doubles, Doubles]:
-        """Each item's trend and its youth. The young have yet to peak, so the trend counts both."""
+    def log_scores(self, counts: ItemCounts) -> Doubles:
+        """The lift, and more for the young, who have yet to peak. Three events make no trend."""
         ages = np.clip((self.now - self.first_seen) / self.horizon, 0, OLD_AGE)
-        youth = np.log((OLD_AGE + NEWBORN_AGE) / (ages + NEWBORN_AGE)) * (counts.events > 0)
-        return self.lifts(counts) + YOUTH_IN_TREND * youth, youth
+        youth = np.log((OLD_AGE + NEWBORN_AGE) / (ages + NEWBORN_AGE))
+        return (self.lifts(counts) + YOUTH_IN_TREND * youth) * warmth(counts.events)
 
     def is_sound(self) -> bool:
         return self.recent.shape == self.first_seen.shape and self.horizon > 0

@@ -40,7 +40,6 @@ UNUSUAL = {
     "present offset": (2, 2, FIXED, FIXED),
     "present popularity": (30, 30, 30, 30),
     "trend": (10, 10, 10, 10),
-    "youth": (2, 2, FIXED, FIXED),
 }
 TO_PRIOR = np.array([UNUSUAL.get(name, USUAL) for name in FEATURES])
 ACROSS_ITEMS = np.where(np.isin(FEATURES, ["present popularity", "trend"]), FIXED, 0.5)
