@@ -168,7 +168,9 @@ def _item_filter(known: Collection, given: Any, n_queries: int, name: str, absen
     """Indices for all queries, or `Rows` with some for each, in which None means `absent`."""
     entries = listed(given, name)
     first = next((entry for entry in entries if entry is not None), None)
-    if not entries or not isinstance(first, list | tuple | set | frozenset | np.ndarray | None):
+    is_list = isinstance(first, list | tuple | set | frozenset | np.ndarray | None)
+    # An id may itself be a tuple.
+    if not (entries and is_list) or (isinstance(first, tuple) and known.items.find(first) >= 0):
         return known.item_indices(entries)
     rows = [
         absent if entry is None else known.item_indices(listed(entry, name))

@@ -143,3 +143,8 @@ def test_a_forked_child_can_fit_and_search(ranker):
 def test_importing_the_package_imports_nothing_heavy():
     code = "import sys, coldrank; assert not {'numpy', 'numba', 'scipy'} & set(sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_a_tuple_that_is_an_id_is_not_taken_for_a_list_of_ids():
+    data = cr.Interactions.from_arrays([1, 1, 2], [(1, 2), (3, 4), (1, 2)])
+    assert cr.model("popularity").fit(data).search(Query(), exclude=[(3, 4)]).items == [(1, 2)]
