@@ -25,7 +25,7 @@ TIMELESS = {
     "item groups": ["item groups", "expected popularity"],
     "popularity and approval": ["popularity", "approval"],
 }
-DESCRIBED = {"content": ["content"], "description length": ["description length"]}
+DESCRIBED = {"content": ["content"]}
 TIMED = {
     "trend": ["trend", "present popularity", "present offset"],
     "latest events": ["latest events"],

@@ -5,7 +5,7 @@ from functools import cached_property
 
 import numpy as np
 
-from coldrank.data.arrays import Doubles, Floats
+from coldrank.data.arrays import Floats
 from coldrank.data.catalog import Catalog
 from coldrank.data.rows import Rows
 from coldrank.data.stored import Stored
@@ -49,11 +49,6 @@ class Descriptions(Stored):
         vectors = self.vectors
         squares = np.bincount(vectors.indices, np.square(vectors.values), vectors.width)
         return (1 / (squares + TERM_RIDGE)).astype(np.float32)
-
-    def log_lengths(self, n_items: int) -> Doubles:
-        """The log of each item's number of terms, less that of the usual number."""
-        lengths = np.pad(self.vectors.lengths, (0, n_items - len(self.vectors)))
-        return np.asarray(np.log1p(lengths) - np.log1p(self.vectors.lengths.mean()))
 
     def is_sound(self) -> bool:
         shape = len(self.vectors), self.vectors.width

@@ -21,7 +21,7 @@ from coldrank.retrieval.scorer import Update
 from coldrank.retrieval.training import Training
 
 # What an item gets whoever asks. The second list counts as far as the query is of the present.
-GENERAL = ("offset", "popularity", "approval", "expected popularity", "description length")
+GENERAL = ("offset", "popularity", "approval", "expected popularity")
 PRESENT = ("present offset", "present popularity", "trend")
 
 WALK, WALK_POWER = Similarity("conditional", damping=0.3), 0.7
@@ -98,15 +98,13 @@ class Experts(Stored):
         events, likes = self.counts.events, self.counts.likes
         rate = (likes.sum() + 1) / (events.sum() + 1)
         usual = np.log1p(np.dot(events, likes.astype(np.float64)) / max(events.sum(), 1))
-        appeal, terms = np.zeros((2, self.n_items))
+        appeal = np.zeros(self.n_items)
         for layer in self.lookalikes:
             appeal[layer.items] = np.where(layer.appeal > 0, np.log1p(layer.appeal) - usual, 0)
         appeal[events >= WARM_FROM] = 0
-        if self.descriptions is not None:
-            terms = self.descriptions.log_lengths(self.n_items)
         ones, popularity = np.ones(self.n_items), np.log1p(likes)
         approval = np.log((likes / rate + 2) / (events + 2))
-        rows = [ones, popularity, approval, appeal, terms]
+        rows = [ones, popularity, approval, appeal]
         if self.trend is not None:
             rows += [ones, popularity, self.trend.log_scores(self.counts)]
         return np.array(rows, np.float32)

@@ -93,13 +93,13 @@ def weight_of_experts(product: ExpertProduct) -> dict[str, str]:
     if experts.trend is None:
         silent |= {"latest events", *FEATURES[N_PERSONAL + len(GENERAL) :]}
     if experts.descriptions is None:
-        silent |= {"content", "description length"}
+        silent |= {"content"}
     if len(experts.regressions) < 2:
         silent |= {"regression on events", "approval"}
     for label, (user_knot, item_knot) in SUMMARISED.items():
         speaking = set(FEATURES) - silent - set(PERSONAL if user_knot == 0 else ())
         if item_knot == 0:
-            speaking &= {"content", "description length"}
+            speaking &= {"content"}
         elif item_knot > 1:
             speaking -= {"item groups", "expected popularity"}
         exponents = zip(product.exponents[user_knot, :, item_knot].tolist(), FEATURES, strict=True)

@@ -24,7 +24,6 @@ _RANKING: dict[str, tuple[ArrayLike, ArrayLike]] = {
     "popularity": (0.6, (1.5, 0.45, 0, -0.3, -0.35, -0.3)),
     "approval": (0, 0.1),
     "expected popularity": ((1, 0.9, 0.8, 0.7, 0.6, 0.5), 0),
-    "description length": (0.2, 0),
     "present offset": (0, 0),
     "present popularity": (0.3, 0.3),
     "trend": (1.5, 1.5),
