@@ -22,6 +22,7 @@ from coldrank.models.default.trend import freshness
 FEATURES = (*PERSONAL, *GENERAL, *PRESENT)
 N_PERSONAL = len(PERSONAL)
 EVEN_ODDS_AT = 1.5
+LINEAR_TO_LOG = kernels.LINEAR_RANGE / np.log1p(1 / kernels.FLOOR)
 
 _NO_FEATURES = np.empty((0, 0, 0), np.float32)
 _NO_FLOATS = np.empty(0, np.float32)
@@ -111,14 +112,16 @@ class ExpertProduct(Stored):
     def _powers(self) -> Floats:
         """The personal exponents as the kernel takes them.
 
-        The neighbours know nothing of events since the fit, so for an item that has gained many,
-        their say passes to the user groups, who do.
+        The neighbours and regressions know nothing of events since the fit, so for an item that
+        has gained many, their say passes to the user groups, who do.
         """
         exponents = self.exponents[:, :N_PERSONAL]
         powers = np.pad(np.diff(exponents, prepend=0), ((0, 0), (0, 0), (0, 1)))
         frozen = [kernels.SECOND_STEP, kernels.NEIGHBOURS, kernels.LATEST]
         passed = exponents[:, frozen, 2:].min(axis=2)
         powers[:, frozen, -1], powers[:, kernels.GROUPS, -1] = -passed, passed.sum(axis=1)
+        regressions = exponents[:, [kernels.ON_LIKES, kernels.ON_EVENTS], -1].sum(axis=1)
+        powers[:, kernels.GROUPS, -1] += regressions * LINEAR_TO_LOG
         return np.ascontiguousarray(powers, np.float32)
 
     def powers_at(self, shares: Floats, item: int) -> Doubles:
