@@ -36,8 +36,8 @@ def parties(folder, path):
     data = datasets.ratings("commons-1997", folder)
     party = datasets.commons_parties("commons-1997", folder)
     ranker = cr.model("two-way", user_groups=3, item_groups=4).fit(data)
-    groups = cr.describe_groups(ranker, top=data.n_users)
-    path.write_text(groups.svg(), encoding="utf-8")
+    path.write_text(cr.describe_groups(ranker).svg(), encoding="utf-8")
+    groups = cr.describe_groups(cr.model("user-groups", groups=4).fit(data), top=data.n_users)
     print("| group | members | largest parties |\n|---|---|---|")
     for group in groups.user_groups:
         largest = Counter(party[member] for member in group.members).most_common(3)

@@ -19,7 +19,8 @@ from coldrank.retrieval.training import Training
 
 # Fitting ends once an iteration raises the bound by less than this for each rating.
 TOLERANCE = 1e-5
-# From a random start the bound is flat for a while before the groups part.
+# From a random start the bound is flat for a while before the groups part. Alpha waits too: it
+# would grow to explain groups that are still alike, and then hold them together.
 FEWEST_ITERATIONS = 30
 LEAST_SMOOTHING = 1e-6
 
@@ -52,7 +53,7 @@ class Variational:
             np.ones((events.width, len(levels), n_groups)),
         )
 
-    def step(self) -> float:
+    def step(self, *, learn_prior: bool = True) -> float:
         """One round of coordinate ascent. Returns the bound as the round began."""
         from scipy.special import digamma, gammaln
 
@@ -69,11 +70,12 @@ class Variational:
         bound += _share_ratings(
             events.indptr, events.indices, self.levels, weights, chances, self.by_row, self.by_cell
         )
-        # Minka's fixed point for alpha, with each row's gamma at its optimum.
-        rows = self.by_row[active]
-        gain = (digamma(rows + prior) - digamma(prior)).sum(axis=0)
-        loss = (digamma(rows.sum(axis=1) + prior.sum()) - digamma(prior.sum())).sum()
-        self.prior = (prior * gain / loss).clip(0.02, 100)
+        if learn_prior:
+            # Minka's fixed point for alpha, with each row's gamma at its optimum.
+            rows = self.by_row[active]
+            gain = (digamma(rows + prior) - digamma(prior)).sum(axis=0)
+            loss = (digamma(rows.sum(axis=1) + prior.sum()) - digamma(prior.sum())).sum()
+            self.prior = (prior * gain / loss).clip(0.02, 100)
         return float(bound)
 
 
@@ -118,8 +120,8 @@ class VariationalModel(GroupingModel):
         fit = Variational.start(events, levels, n_groups, self.smoothing, self.seed)
         last, converged, done = -np.inf, False, 0
         for done in tracked(range(1, self.iterations + 1), "Fitting", self.iterations):
-            bound = fit.step() / training.n_events
-            if converged := done >= FEWEST_ITERATIONS and bound - last < TOLERANCE:
+            bound = fit.step(learn_prior=done > FEWEST_ITERATIONS) / training.n_events
+            if converged := done > FEWEST_ITERATIONS + 1 and bound - last < TOLERANCE:
                 break
             last = bound
         posterior = relabelled(_posterior(fit, levels, of_users))

@@ -9,6 +9,7 @@ import coldrank as cr
 from coldrank.data.generate import generated
 from coldrank.models.grouping.levels import Levels
 from coldrank.models.grouping.variational import Variational
+from eval import datasets
 
 SAMPLED = [
     "user-groups:groups=2,sweeps=120",
@@ -184,3 +185,10 @@ def test_refusals_name_the_way_out():
 def test_a_two_way_chain_escapes_flat_cells(seed):
     ranker = cr.TwoWay(user_groups=2, item_groups=2, sweeps=120, chains=1, seed=seed).fit(camps())
     assert ranker.probability(0, ITEMS[::2]).mean() > 0.8
+
+
+def test_variational_groups_part_on_long_histories(shared_data):
+    data = datasets.ratings("commons-1997", shared_data)
+    ranker = cr.model("user-groups-variational", iterations=60).fit(data)
+    sizes = sorted(group.size for group in cr.describe_groups(ranker).user_groups)
+    assert sizes[-2] > 100
