@@ -1,4 +1,4 @@
-"""Draw docs/cold-start.png: nDCG@10 against the number of known events, for unseen users."""
+"""Draw docs/figures/cold-start.png: nDCG@10 against the number of known events, for unseen users."""
 
 from pathlib import Path
 
@@ -46,7 +46,7 @@ def main():
     axes[0].set_ylabel("nDCG@10 on the rest of their likes")
     labels = axes[0].get_legend_handles_labels()
     figure.legend(*labels, loc="outside lower center", ncols=len(FAMILIES), frameon=False)
-    figure.savefig(Path(__file__).parents[2] / "docs/cold-start.png", dpi=110)
+    figure.savefig(Path(__file__).parents[2] / "docs/figures/cold-start.png", dpi=110)
 
 
 if __name__ == "__main__":

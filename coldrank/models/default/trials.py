@@ -133,6 +133,8 @@ def learned_exponents(found: Sequence[Trials], left_out: Collection[str] = ()) -
     prior = RANKING_PRIOR * np.isin(FEATURES, list(left_out), invert=True)[:, None]
     exponents = prior.astype(np.float32)
     if not found:
+        # Among a handful of items it would put a neighbour's neighbour above the neighbour.
+        exponents[:, FEATURES.index("second step")] = 0
         return exponents
     trials = Trials(*map(np.concatenate, zip(*found, strict=True)))
     varies = np.flatnonzero(trials.features.reshape(-1, trials.features.shape[2]).any(axis=0))

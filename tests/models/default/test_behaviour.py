@@ -155,3 +155,10 @@ def test_the_summary_gives_the_exponents(ranker):
     assert "popularity" in summary["exponents, no history"]
     assert "content" not in summary["exponents, no history"]
     assert "content" in summary["exponents, 10 events, item with none"]
+
+
+def test_on_a_handful_of_events_the_nearest_item_comes_first():
+    data = cr.Interactions.from_arrays([1, 1, 2, 2, 2, 3, 3, 4, 4], list("ababccdde"))
+    ranker = cr.model("coldrank").fit(data)
+    assert ranker.search(1).items == ["c", "d", "e"]
+    assert [ranker.search(cr.Query(history=[item])).items[0] for item in "ae"] == ["b", "d"]
