@@ -3,8 +3,8 @@
 import logging
 import time
 from collections.abc import Callable, Iterator
-from functools import reduce
-from itertools import pairwise
+from functools import partial, reduce
+from itertools import cycle, pairwise
 from typing import Any, NamedTuple, NoReturn, TypeVar
 
 import cloudpickle
@@ -80,19 +80,20 @@ class DaskShards:
     ) -> list[R]:
         client = self._client
         prepared = [client.submit(_prepared, prepare, s, pure=False) for s in self._spread.shards]
+        spans = list(pairwise(self._item_cuts()))
+        # Left to itself, Dask queues the work wherever most of the data is.
+        submits = [
+            partial(client.submit, workers=[worker], allow_other_workers=True, pure=False)
+            for worker, _ in zip(cycle(client.nthreads() or self._spread.homes), spans)
+        ]
         ranges = [
-            client.submit(
-                _item_range, start, client.map(_columns, prepared, start=start, stop=stop)
-            )
-            for start, stop in pairwise(self._item_cuts())
+            submit(_item_range, start, client.map(_columns, prepared, start=start, stop=stop))
+            for submit, (start, stop) in zip(submits, spans, strict=True)
         ]
         del prepared
         merged = [
-            reduce(
-                lambda first, second: client.submit(merge, first, second, pure=False),
-                [client.submit(_on_pair, work, own, other, pure=False) for other in ranges],
-            )
-            for own in ranges
+            reduce(partial(submit, merge), [submit(_on_pair, work, own, other) for other in ranges])
+            for submit, own in zip(submits, ranges, strict=True)
         ]
         return list(client.gather(merged))
 
