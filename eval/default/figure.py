@@ -1,4 +1,4 @@
-"""Draw docs/figures/cold-start.png: nDCG@10 against the number of known events, for unseen users."""
+"""Draw docs/figures/cold-start.png: unseen users' nDCG@10 against the number of known events."""
 
 from pathlib import Path
 
