@@ -146,9 +146,17 @@ def _resample(shard: Shard, plan: Plan, tables: Tables, repeat: int) -> tuple[In
         of_users, of_items = user_tables[chain], tables.item_tables[chain]
         if plan.is_direct:
             shares, by_member = (of_users, by_user) if plan.user_groups else (of_items, by_item)
-            draw = shares, accepted[chain], seed, by_member[chain], by_cell[chain]
-            groups, scale = (0,) * len(shares[0]), (0,) * len(plan.levels)
-            count_few_groups(*ratings, *draw, plan.user_groups > 0, groups, scale)
+            count_few_groups(
+                *ratings,
+                shares,
+                accepted[chain],
+                seed,
+                by_member[chain],
+                by_cell[chain],
+                plan.user_groups > 0,
+                (0,) * len(shares[0]),
+                (0,) * len(plan.levels),
+            )
         else:
             every = by_user[chain], by_item[chain], by_cell[chain]
             count_groups(*ratings, of_users, of_items, accepted[chain], seed, *every)
