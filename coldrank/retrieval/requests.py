@@ -33,8 +33,8 @@ def resolve(known: Collection, queries: Sequence[Query | Id]) -> tuple[Queries, 
         return visits, bases
     found = np.full(len(queries), -1, np.int32)
     if len(users) == 1:
-        for row, user in users.items():
-            found[row] = known.users.find(user)
+        [(row, user)] = users.items()
+        found[row] = known.users.find(user)  # Far quicker than `find_all` for one id.
     else:
         found[list(users)] = known.users.find_all(users.values())
     stored = known.store.queries(found)

@@ -6,14 +6,13 @@ The peak includes the interpreter and the data.
 
 import resource
 import time
-from concurrent.futures import ProcessPoolExecutor
-from multiprocessing import get_context
 from pathlib import Path
 
 import coldrank as cr
 from coldrank.data.generate import generated, generated_catalog
 from eval import datasets
 from eval.lecture.tables import parser, print_table
+from eval.width import in_new_process
 
 MOST_SECONDS = 60
 MOST_GIGABYTES = 2
@@ -44,8 +43,7 @@ def main() -> None:
     given = arguments.parse_args()
 
     def row(spec: str) -> list[str]:
-        with ProcessPoolExecutor(1, get_context("spawn")) as process:
-            return process.submit(measured, spec, given.folder, given.threads).result()
+        return in_new_process(measured, spec, given.folder, given.threads)
 
     limits = f"within {MOST_SECONDS} s and {MOST_GIGABYTES} GB"
     header = ["model", "fit (s)", "rank all users (s)", "peak (GB)", limits]
