@@ -1,12 +1,15 @@
+import json
 import os
 import re
 import shlex
+import shutil
 import signal
 import subprocess
 import sys
+from contextlib import closing
+from http.client import HTTPConnection
 from pathlib import Path
 
-import httpx
 import pytest
 
 import coldrank as cr
@@ -141,14 +144,18 @@ def test_ctrl_c_cleans_up_and_does_not_wait_for_busy_threads(shop):
 
 
 def search(address):
-    answer = httpx.post(f"{address}/search", json={"user": "u1"}, timeout=120, trust_env=False)
-    return [hit["item"] for hit in answer.json()["hits"]]
+    with closing(HTTPConnection(address, timeout=120)) as connection:
+        connection.request(
+            "POST", "/search", '{"user": "u1"}', {"Content-Type": "application/json"}
+        )
+        return [hit["item"] for hit in json.load(connection.getresponse())["hits"]]
 
 
-def test_serve_listens_on_loopback_and_stops_quietly(capfd):
-    with serving("model") as address:
+@pytest.mark.parametrize("options", [[], ["--workers", "1"]])
+def test_serve_listens_on_loopback_and_stops_quietly(capfd, options):
+    with serving("model", *options) as address:
         assert address.hostname == "127.0.0.1"
-        assert search(address.geturl()) == cr.load("model").search("u1").items
+        assert search(address.netloc) == cr.load("model").search("u1").items
     assert capfd.readouterr().err == ""
 
 
@@ -156,8 +163,23 @@ def test_workers_answer_and_do_not_outlive_the_command():
     command = [*COLDRANK, "serve", "model", "--port", "0", "--workers", "2"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         try:
-            found = search(re.search(r"http://\S+", server.stdout.readline())[0])
+            found = search(re.search(r"http://(\S+)", server.stdout.readline())[1])
         finally:
             server.kill()
         server.communicate(timeout=120)  # The pipe closes when the last worker has gone.
     assert found == cr.load("model").search("u1").items
+
+
+def test_it_runs_where_nothing_can_be_written(shop):
+    """Files stand in the way of every cache folder, since root ignores permissions."""
+    installed = shop / "site" / "coldrank"
+    shutil.copytree(Path(cr.__file__).parent, installed, ignore=lambda *_: ["__pycache__"])
+    for package in list(installed.rglob("__init__.py")):
+        package.with_name("__pycache__").touch()
+    before = set(shop.rglob("*"))
+    environment = {"PYTHONPATH": str(installed.parent), "HOME": str(shop / "events.csv")}
+    code = "import coldrank as cr; print(cr.__file__, *cr.load('model').search('u1').items)"
+    printed = subprocess.check_output([sys.executable, "-c", code], env=environment, text=True)
+    expected = [str(installed / "__init__.py"), *cr.load("model").search("u1").items]
+    assert printed.split() == expected
+    assert set(shop.rglob("*")) == before
