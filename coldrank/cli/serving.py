@@ -10,7 +10,7 @@ from coldrank.cli.command import command, model_argument, option
 @command("""
     coldrank serve shop.model
     curl localhost:8000/search --json '{"history": ["sku-17"], "k": 5}'
-    COLDRANK_TOKEN=$(cat token.txt) coldrank serve shop.model --host 0.0.0.0 --workers 4
+    COLDRANK_TOKEN=$(cat token.txt) coldrank serve shop.model --host 0.0.0.0
 """)
 @model_argument
 @option(
@@ -30,12 +30,10 @@ from coldrank.cli.command import command, model_argument, option
 @option(
     "--workers",
     type=click.IntRange(1),
-    default=1,
     metavar="N",
-    show_default=True,
-    help="Processes, which share one copy of the model.",
+    help="Processes, which share one copy of the model.  [default: one a core, up to 4]",
 )
-def serve(path: Path, host: str, port: int, workers: int) -> None:
+def serve(path: Path, host: str, port: int, workers: int | None) -> None:
     """Answer HTTP requests, with a page to try the model on.
 
     A model saved over MODEL takes over without dropping a request.

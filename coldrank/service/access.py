@@ -11,7 +11,11 @@ from starlette.datastructures import Headers
 from starlette.responses import JSONResponse, Response
 from starlette.types import ASGIApp, Receive, Scope, Send
 
+from coldrank.errors import SettingError
+
 TOKEN_VARIABLE = "COLDRANK_TOKEN"
+SHORTEST_TOKEN = 16
+PROXY_HEADERS = frozenset({"forwarded", "via", "x-forwarded-for", "x-forwarded-host", "x-real-ip"})
 
 
 @dataclass
@@ -35,12 +39,21 @@ class Access:
                 return None
             detail = "send the service's token as the header 'Authorization: Bearer TOKEN'"
             return JSONResponse({"detail": detail}, 401, {"WWW-Authenticate": "Bearer"})
-        # A web page can point its own domain at 127.0.0.1, but the Host header still names it.
         client = scope.get("client")
-        if _names_loopback(headers.get("host", "")) and (not client or is_loopback(client[0])):
+        is_local = (not client or is_loopback(client[0])) and PROXY_HEADERS.isdisjoint(headers)
+        # A web page can point its own domain at 127.0.0.1, but the Host header still names it.
+        if is_local and _names_loopback(headers.get("host", "")):
             return None
-        detail = f"without {TOKEN_VARIABLE}, the service answers only this machine, as localhost"
+        detail = (
+            f"without {TOKEN_VARIABLE}, the service answers only this machine, "
+            "as localhost and through no proxy"
+        )
         return JSONResponse({"detail": detail}, 403)
+
+
+def check_token(token: str | None) -> None:
+    if token and not (len(token) >= SHORTEST_TOKEN and token.isascii()):
+        raise SettingError(f"the token must be at least {SHORTEST_TOKEN} ASCII characters")
 
 
 @lru_cache(64)

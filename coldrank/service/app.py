@@ -12,7 +12,7 @@ from fastapi import APIRouter, FastAPI, Response
 from coldrank import __version__
 from coldrank.retrieval.ranker import Ranker
 from coldrank.service import schema
-from coldrank.service.access import Access
+from coldrank.service.access import Access, check_token
 from coldrank.service.answers import explained, titled
 from coldrank.service.lanes import Lane, Lanes
 from coldrank.service.live import LiveModel
@@ -32,6 +32,7 @@ PUBLIC_PATHS = frozenset({*PAGE_FILES, "/health", "/openapi.json"})
 
 def create_app(path: str | PathLike[str], token: str | None = None) -> FastAPI:
     """An ASGI app that serves the model saved at `path`, and whichever is saved there next."""
+    check_token(token)
     live = LiveModel(Path(path))
 
     @asynccontextmanager
@@ -137,7 +138,7 @@ def _status(live: LiveModel) -> APIRouter:
         return json_response(
             {
                 "version": serving.version,
-                "offers": sorted(serving.ranker.model.offers),
+                "offers": serving.offers,
                 "summary": serving.ranker.summary(),
                 "problem": live.problem,
             }

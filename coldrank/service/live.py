@@ -3,20 +3,22 @@
 import logging
 import threading
 import timeit
-from collections.abc import Iterator, Sized
+from collections.abc import Callable, Iterator, Sized
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from time import thread_time
 
 from coldrank.data.ids import Id
+from coldrank.errors import UnsupportedError
+from coldrank.retrieval.abilities import Offer
 from coldrank.retrieval.query import Query
 from coldrank.retrieval.ranker import Ranker
 from coldrank.retrieval.saving import current_version, load
 from coldrank.service.answers import explained
 
 POLL_SECONDS = 0.5
-# A damaged model is tried again, ever more rarely, as it may only be part-way through a copy.
+# A damaged model is tried again, less often, as it may only be part-way through a copy.
 RETRY_SECONDS = 5.0
 QUICK_SECONDS = 0.005
 
@@ -29,6 +31,7 @@ class Serving:
 
     ranker: Ranker
     version: str
+    offers: list[Offer]
     quick_events: float
 
     def is_quick(self, user: Id | None, history: Sized | None) -> bool:
@@ -79,25 +82,28 @@ class LiveModel:
 def _prepared(path: Path, version: str) -> Serving:
     """Load a model and run every operation once, so that no request waits for a compiler."""
     ranker = load(path)
-    known, offers = ranker.collection, ranker.model.offers
+    known = ranker.collection
     items = known.items.values[known.tie_order[:2]].tolist()
     busiest = known.users.values.item(known.store.base.lengths.argmax())
     newcomer = Query(history=dict(zip(items, (True, False), strict=False)))
+    optional: dict[Offer, Callable[[Query], object]] = {
+        "personal": lambda _: ranker.similar(items[0]),
+        "probability": lambda query: ranker.probability(query, items),
+        "ask": lambda query: ranker.ask(query, exclude=items[:1]),
+        "explore": lambda query: ranker.search(query, explore=0),
+    }
     for query in (Query(), newcomer, Query(busiest)):
         ranker.search(query)
         ranker.rerank(query, dict.fromkeys(items, 1.0))
-        if "probability" in offers:
-            ranker.probability(query, items)
-        if "ask" in offers:
-            ranker.ask(query, exclude=items[:1])
+        for offer, operation in list(optional.items()):
+            try:
+                operation(query)
+            except UnsupportedError:  # Not by this model, or not from this data, such as a log.
+                del optional[offer]
     explained(ranker, newcomer, items[0])
-    if "personal" in offers:
-        ranker.similar(items[0])
-    if "explore" in offers:
-        ranker.search(newcomer, explore=0)
     least, most = (_seconds(ranker, query) for query in (newcomer, Query(busiest)))
     seconds_an_event = max(most - least, 1e-9) / max(known.store.base.lengths.max(), 1)
-    return Serving(ranker, version, (QUICK_SECONDS - least) / seconds_an_event)
+    return Serving(ranker, version, sorted(optional), (QUICK_SECONDS - least) / seconds_an_event)
 
 
 def _seconds(ranker: Ranker, query: Query) -> float:

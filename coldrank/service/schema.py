@@ -161,7 +161,9 @@ class Health(BaseModel):
 
 class About(BaseModel):
     version: str = Field(description="Changes when a new model starts to serve.")
-    offers: list[str]
+    offers: list[str] = Field(
+        description="Which of 'personal' (/similar), 'probability', 'ask' and 'explore' work."
+    )
     summary: dict[str, Any]
     problem: str | None = Field(description="Why the newest model on disk is not serving.")
 

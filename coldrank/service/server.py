@@ -18,10 +18,12 @@ from uvicorn.config import LOGGING_CONFIG
 from uvicorn.supervisors import Multiprocess
 
 from coldrank.errors import SettingError
-from coldrank.service.access import TOKEN_VARIABLE, is_loopback
+from coldrank.retrieval.threads import usable_cores
+from coldrank.service.access import TOKEN_VARIABLE, check_token, is_loopback
 from coldrank.service.app import create_app
 
-SHORTEST_TOKEN = 16
+# Each worker holds its own interpreter and compiled kernels, so a large machine is not filled.
+MOST_USUAL_WORKERS = 4
 # By default, each time that a search lets go of the GIL a heavy request keeps it for 5 ms.
 SWITCH_SECONDS = 0.00005
 
@@ -34,9 +36,12 @@ _LOGGING = {
 }
 
 
-def serve(path: Path, host: str, port: int, workers: int, on_ready: Callable[[str], None]) -> None:
+def serve(
+    path: Path, host: str, port: int, workers: int | None, on_ready: Callable[[str], None]
+) -> None:
     """Serve until interrupted. `on_ready` is given the address once the model is warm."""
     token = os.environ.get(TOKEN_VARIABLE, "").strip()
+    workers = workers or min(usable_cores(), MOST_USUAL_WORKERS)
     with _bound(host, port, token) as listener:
         make_app = partial(_tuned_app, path, token)
         app = make_app()  # A bad model fails here, and workers find the kernels compiled.
@@ -76,8 +81,7 @@ def _end_with(parent: BaseProcess) -> None:
 
 
 def _bound(host: str, port: int, token: str) -> socket.socket:
-    if token and not (len(token) >= SHORTEST_TOKEN and token.isascii()):
-        raise SettingError(f"{TOKEN_VARIABLE} must be at least {SHORTEST_TOKEN} ASCII characters")
+    check_token(token)
     if not (token or is_loopback(host)):
         raise SettingError(
             f"answers reveal what users liked, so listening on {host!r} needs a token: "

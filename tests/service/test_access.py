@@ -56,3 +56,13 @@ def test_a_busy_port_is_named(folder):
         port = taken.getsockname()[1]
         with pytest.raises(cr.SettingError, match=f"cannot listen on 127.0.0.1:{port}"):
             serve(folder, "127.0.0.1", port, 1, print)
+
+
+@pytest.mark.parametrize("header", ["Forwarded", "X-Forwarded-For", "X-Real-IP", "Via"])
+def test_without_a_token_a_local_proxy_lets_nobody_in(folder, connect, header):
+    assert connect(folder).post("/search", json={}, headers={header: "afar"}).status_code == 403
+
+
+def test_an_embedded_app_needs_a_good_token_too(folder, connect):
+    with pytest.raises(cr.SettingError, match="at least 16"):
+        connect(folder, "short")

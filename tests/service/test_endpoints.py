@@ -1,6 +1,7 @@
 import pytest
 
 import coldrank as cr
+from coldrank.data.generate import generated
 from coldrank.service import schema
 from coldrank.service.answers import explained
 
@@ -163,3 +164,11 @@ def test_the_page_loads_nothing_from_elsewhere(client):
         response = client.get(path)
         assert "default-src 'self'" in response.headers["Content-Security-Policy"]
         assert "://" not in response.text
+
+
+def test_the_default_model_serves_a_log(connect, tmp_path):
+    cr.model("coldrank").fit(generated(kind="log")).save(tmp_path)
+    client = connect(tmp_path)
+    assert len(pairs(client.post("/search", json={"history": ["i1"]}))) == 10
+    assert client.get("/model").json()["offers"] == ["ask", "explore", "personal"]
+    assert client.post("/probability", json={"items": ["i1"]}).status_code == 422

@@ -94,7 +94,7 @@ def test_any_long_list_makes_a_request_heavy():
 
 def test_a_stored_history_counts_towards_the_work(plain_ranker):
     stored = 100 - len(plain_ranker.search("u1", 100))
-    serving = live.Serving(plain_ranker, "", quick_events=stored + 1)
+    serving = live.Serving(plain_ranker, "", [], quick_events=stored + 1)
     assert serving.is_quick("u1", ["i1"])
     assert not serving.is_quick("u1", ["i1", "i2"])
     assert serving.is_quick("a stranger", ["i1", "i2"])
