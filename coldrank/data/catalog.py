@@ -5,6 +5,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from os import PathLike
+from textwrap import shorten
 from typing import Any
 from unicodedata import normalize
 
@@ -78,7 +79,7 @@ class Catalog(Stored):
 
     @staticmethod
     def read(path: str | PathLike[str], **options: Any) -> "Catalog":
-        """Read a file; see `coldrank.data.reading.read_catalog` for the options."""
+        """Read a file. The options, all inferred unless given, are those of `CatalogOptions`."""
         from coldrank.data.reading import read_catalog
 
         return read_catalog(path, **options)
@@ -148,25 +149,27 @@ class Catalog(Stored):
         return found
 
     def aligned(self, ids: Ids, newer: "Catalog | None" = None) -> "Catalog":
-        """An entry for each of `ids`: from `newer` if it has one, else from here, else empty."""
+        """An entry for each of `ids`, from `newer` where that has both the item and the column."""
         newer = Catalog.from_arrays([]) if newer is None else newer
-        rows = np.full(len(ids), -1)
-        for first, source in ((0, self), (len(self), newer)):
+        own, renewed = np.full(len(ids), -1), np.full(len(ids), -1)
+        for rows, source in ((own, self), (renewed, newer)):
             at = ids.find_all(source.ids)
-            rows[at[at >= 0]] = first + np.flatnonzero(at >= 0)
+            rows[at[at >= 0]] = np.flatnonzero(at >= 0)
+        latest = np.where(renewed >= 0, len(self) + renewed, own)
+
+        def texts(old: Array, new: Array) -> Array:
+            return np.concatenate([old, new, object_array([""])])[latest if any(new) else own]
 
         def labels(name: str) -> Labels:
-            old, new = (
-                source.attributes.get(name) or Labels.of([None] * len(source))
-                for source in (self, newer)
-            )
-            both = old.followed_by(new)
+            old = self.attributes.get(name) or Labels.of([None] * len(self))
+            new = newer.attributes.get(name)
+            both, rows = (old, own) if new is None else (old.followed_by(new), latest)
             return replace(both, rows=both.rows.take(rows))
 
         return Catalog(
             ids,
-            np.concatenate([self.titles, newer.titles, object_array([""])])[rows],
-            np.concatenate([self.texts, newer.texts, object_array([""])])[rows],
+            texts(self.titles, newer.titles),
+            texts(self.texts, newer.texts),
             {name: labels(name) for name in {**self.attributes, **newer.attributes}},
             tuple(dict.fromkeys(self.tag_columns + newer.tag_columns)),
         )
@@ -177,7 +180,8 @@ class Catalog(Stored):
             *(["text"] if any(self.texts) else []),
             *(f"{name} (tags)" if name in self.tag_columns else name for name in self.attributes),
         ]
-        return "\n".join([f"{len(self):,} items with {', '.join(columns) or 'ids'}", *self.notes])
+        listed = shorten(", ".join(columns) or "ids", 200, placeholder=" ...")
+        return "\n".join([f"{len(self):,} items with {listed}", *self.notes])
 
     def __repr__(self) -> str:
         return f"Catalog({'; '.join(self.summary().splitlines())})"

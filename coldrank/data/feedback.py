@@ -12,6 +12,7 @@ from coldrank.data.stored import Stored
 from coldrank.errors import DataError, SettingError
 
 Kind: TypeAlias = Literal["ratings", "votes", "log"]
+Meanings: TypeAlias = tuple[tuple[str, float | None], ...]
 
 LIKED_SHARE_OF_SCALE = 0.7
 ANY_POSITIVE = float(np.finfo(np.float32).tiny)
@@ -23,12 +24,16 @@ class Feedback(Stored):
     """The kind and scale of some data. Splits, updates and queries inherit it.
 
     `like` and `dislike` stand in where only the verdict is known, as for a bare id in a history.
+    `weights` and `values` are the reader's options that made the scale, which later files need
+    too. `weights` is None where the events had no types.
     """
 
     kind: Kind
     liked_from: float
     low: float
     high: float
+    weights: Meanings | None = None
+    values: Meanings = ()
 
     @staticmethod
     def infer(values: Floats, kind: Kind | None, liked_from: float | None) -> "Feedback":

@@ -29,7 +29,7 @@ class Interactions:
 
     @staticmethod
     def read(path: str | PathLike[str], **options: Any) -> "Interactions":
-        """Read a file; see `coldrank.data.reading.read_interactions` for the options."""
+        """Read a file. The options, all inferred unless given, are those of `EventOptions`."""
         from coldrank.data.reading import read_interactions
 
         return read_interactions(path, **options)
@@ -145,6 +145,11 @@ class Interactions:
 
     def values_as(self, feedback: Feedback) -> Floats:
         """The values as they count in data of that kind and scale."""
+        if feedback.weights and self.feedback.weights == ():
+            raise DataError(
+                "these events have the usual weights, and the earlier ones do not; "
+                f"read them with weights={dict(feedback.weights)}"
+            )
         values, is_log = self.histories.values, feedback.kind == "log"
         if not self.has_values and not is_log:
             return np.full_like(values, feedback.like)

@@ -60,9 +60,29 @@ def test_a_repeated_item_must_say_the_same(saved):
         Catalog.read(saved("id,title\n1,A\n2,B\n1,C\n"))
 
 
-def test_a_newer_entry_replaces_an_older_one():
+def test_a_newer_entry_replaces_only_the_columns_that_it_has():
     old = Catalog.from_arrays([1, 2], titles=["A", "B"], tags=[["x"], ["y"]])
     new = Catalog.from_arrays(["2"], titles=["C"], attributes={"city": ["York"]})
     both = old.aligned(Ids.encode([1, 2, 3])[0], new)
     assert [both.title(item) for item in (1, 2, 3)] == ["A", "C", "3"]
-    assert (items(both, tags=["x", "y"]), items(both, city="York")) == ([1], [2])
+    assert (items(both, tags="y"), items(both, city="York")) == ([2], [2])
+    stock = Catalog.from_arrays([2, 3], tags=[[], ["y"]], attributes={"city": ["Bath", "York"]})
+    both = both.aligned(both.ids, stock)
+    assert (both.title(2), items(both, tags="y"), items(both, city="Bath")) == ("C", [3], [2])
+
+
+def test_a_row_of_totals_is_no_item(saved):
+    assert items(Catalog.read(saved("id,title,price\n1,A,2\n2,B,3\nTotal,,5\n"))) == ["1", "2"]
+    assert len(Catalog.read(saved("id,title,price\n1,A,2\ntotal,Total yoghurt,5\n"))) == 2
+
+
+def test_the_summary_of_a_wide_catalogue_is_short():
+    wide = Catalog.from_arrays([1], attributes={f"column{n}": [n] for n in range(500)})
+    assert len(wide.summary()) < 250
+
+
+def test_rows_without_an_id_can_be_left_out(saved):
+    path = saved("Artikelnummer;Bezeichnung;Bild\n1;Lampe;a.png\n;;b.png\n")
+    with pytest.raises(DataError, match=r"line 3: .*skip_unusable=True"):
+        Catalog.read(path)
+    assert Catalog.read(path, skip_unusable=True).titles.tolist() == ["Lampe"]

@@ -30,6 +30,7 @@ def column(name, cells):
         ("plays", "1,200.5|1e2", "log", [1200.5, 100]),
         ("plays", "1.200.000|1.200|1\xa0300", "log", [1200000, 1200, 1300]),
         ("event_type", "view|Add to cart|purchase", "log", [1, 3, 5]),
+        ("event", "product_viewed|Product Added|checkout_completed", "log", [1, 3, 5]),
         ("price", "1|2|5", "log", [1, 1, 1]),
     ],
 )
@@ -47,6 +48,7 @@ def test_the_name_decides_the_kind_before_the_values(name, cells, kind, values, 
         ("rating", "4|yes", "line 3: 'yes'", {"values": {"yes": 5}}, [4, 5]),
         ("rating", "1|2|4000", "line 4: .*kind='log'", {"kind": "log"}, [1, 2, 4000]),
         ("plays", "3|1.200", "line 3: .*decimal=", {"decimal": ","}, [3, 1200]),
+        ("value", "350|1.200", "line 3: .*decimal=", {"decimal": ","}, [350, 1200]),
         ("qty", "3|-1|0|", "line 5: .*missing", {"skip_unusable": True}, [3]),
         ("qty", "3|-1", "line 3: .*skip_unusable=True", {"kind": "ratings"}, [3, -1]),
         ("q7", "1|5", "'q7' could hold ratings", {"rating": "q7"}, [1, 5]),
@@ -187,3 +189,27 @@ def test_a_long_column_of_dates_is_held_to_the_same_rules(read, events):
         read(column("date", unclear))
     with pytest.raises(DataError, match="line 3: '31/02/1970'"):
         read(column("date", "13/01/1970|31/02/1970|" + unclear))
+
+
+def test_thousands_in_a_file_with_commas(read, events):
+    def counts(*cells):
+        rows = "".join(f"u{row},a,{cell}\n" for row, cell in enumerate(cells))
+        return [event[2] for event in events(read(f"user,item,plays\n{rows}"))]
+
+    with pytest.raises(DataError, match=r"line 3: '1\.200' could have decimals or thousands"):
+        counts(3, "1.200")
+    assert counts(3, '"1,200"') == [3, 1200]
+    assert counts("0.500", "1.250") == [0.5, 1.25]
+
+
+def test_a_code_that_values_forgets_is_not_taken_for_a_rating(read):
+    with pytest.raises(DataError, match=r"line 5: values= explains other codes but not '3'"):
+        read(column("vote", "1|2|4|3"), values={2: 1, 4: 0})
+
+
+def test_later_events_must_be_weighed_as_the_earlier_were(read):
+    text = column("event", "view|buy")
+    earlier = read(text, weights={"buy": 20})
+    with pytest.raises(DataError, match=r"weights=\{'buy': 20"):
+        read(text).values_as(earlier.feedback)
+    assert sorted(read(text, weights={"buy": 20}).values_as(earlier.feedback)) == [1, 20]

@@ -71,6 +71,7 @@ FORMS = {
     "pandas index": ",user,item,rating\n0,007,NA,4.5\n1,7,null,1\n2,Zoë,b2,5\n",
     "gzip": gzip.compress(CSV.encode()),
     "bzip2": bz2.compress(CSV.encode()),
+    "quick bzip2": bz2.compress(CSV.encode(), 1),
     "xz": lzma.compress(CSV.encode()),
     "zip": zipped({"a/r.csv": CSV, "README.txt": "hello", "__MACOSX/._r.csv": "x"}),
     "json lines": JSON_LINES,
@@ -98,6 +99,7 @@ def test_every_form_gives_the_same_ratings(form, read, events):
         ('user\titem\nu1\t"open\nu2\tb\nu3\tshut"\n', ['"open', "b", 'shut"']),
         ('user::item\nu1::"a::b"\nu2::c: d\n', ["a::b", "c: d"]),
         ('user item\nu1  "a  b"\nu2 c\n', ["a  b", "c"]),
+        ("user,item\nu1,©-A\nu2,€1\n", ["©-A", "€1"]),
         ("user,item\nu1,12.0\nu2,30.0\n", ["12", "30"]),
         ("user,item\nu1,1.0\nu2,1\n", ["1.0", "1"]),
         ('{"user": "u1", "item": "2024-01-01"}', ["2024-01-01"]),
@@ -120,6 +122,7 @@ def test_ids_arrive_whole(text, items, read, events):
         (CSV + 'u9,"open,3\nu8,b,2\n', "line 5: a quote opens"),
         ('user,item,rating\nu1,"a\nb",3\n\n,,\nu2,c,good one\n', "line 6: 'good one' is not"),
         ("user,item\nu1,a\nuser,item\nu2,b\n", "line 3: the header appears again"),
+        ("user;ean\nu1;400638\nu2;4,00638E+12\n", "line 3: .*shortened by a spreadsheet"),
         ("alice,apple\nbob,pear\n", "line 1: .*header=True or header=False"),
         (JSON_LINES + "\n\n{oops}", "line 5: this is not valid JSON"),
         (JSON_LINES + '\n\n{"user": "a", "rating": 1}', "line 5: the item"),
@@ -147,12 +150,13 @@ def test_a_fault_names_the_file_the_line_and_the_way_out(content, message, read)
         (zipped({"x/a.csv": CSV, "x/b.csv": ""}), {"member": "a.csv"}),
         (workbook(may=SHEET[:2], june=SHEET), {"sheet": "june"}),
         (CSV.encode("utf-16-le"), {"encoding": "utf-16-le"}),
+        (CSV.encode("utf-8-sig"), {"encoding": "utf-8-sig"}),
         (CSV.encode("mac-roman"), {"encoding": "mac-roman"}),
         (CSV.replace(",", "§"), {"delimiter": "§"}),
         ("1,2,3\n" + ROWS, {"header": True, "user": 1, "item": 2, "rating": 3}),
         ("Title\nwho,what,how\n" + ROWS, {"user": "Who", "item": "what", "rating": "how"}),
     ],
-    ids=range(7),
+    ids=range(8),
 )
 def test_options_settle_the_form(content, options, read, events):
     assert events(read(content, **options)) == RATINGS

@@ -57,8 +57,8 @@ def delimited_table(source: str, data: bytes, options: Options) -> Table:
         if any(start.cells[at : at + 1]) or not is_empty(arrow[name]).all()
     }
     notes = [f"separated by {delimiter!r}, {'with' if has_header else 'without'} a header"]
-    decimal = "." if delimiter == "," else None
-    return Table(source, columns, place, has_header, False, decimal, notes + start.notes())
+    clear = "," if delimiter == "," else ""
+    return Table(source, columns, place, has_header, clear_marks=clear, notes=notes + start.notes())
 
 
 def lists_table(source: str, data: bytes, options: Options) -> Table:

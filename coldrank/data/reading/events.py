@@ -1,18 +1,20 @@
 """Interactions from a table, whatever its layout."""
 
+from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from coldrank.data.arrays import Floats
-from coldrank.data.feedback import Kind, infer_kind
+from coldrank.data.feedback import Kind, Meanings, infer_kind
 from coldrank.data.interactions import Interactions
 from coldrank.data.reading import names
 from coldrank.data.reading.layouts import Events, of_lists, of_matrix
 from coldrank.data.reading.numbers import VERDICTS, Distinct, Values, meanings_of, values_of
 from coldrank.data.reading.options import EventOptions
 from coldrank.data.reading.roles import USUAL_WEIGHTS, clock_column, column_roles, with_clock
-from coldrank.data.reading.table import Cells, Table, first, is_empty, matches, shown
+from coldrank.data.reading.table import Cells, Table, cell_text, first, is_empty, matches, shown
 from coldrank.data.reading.times import seconds_of
 
 
@@ -34,7 +36,20 @@ def events_of(table: Table, options: EventOptions) -> Interactions:
     data = Interactions.from_arrays(
         users, items, values, times, kind=kind, liked_from=options.liked_from
     )
-    return replace(data, notes=tuple(dict.fromkeys(table.notes)))
+    feedback = replace(
+        data.feedback,
+        weights=_as_given(options.weights) if events.has_types else None,
+        values=_as_given(options.values),
+    )
+    histories = replace(data.histories, feedback=feedback)
+    return replace(data, histories=histories, notes=tuple(dict.fromkeys(table.notes)))
+
+
+def _as_given(meanings: Mapping[Any, float | None] | None) -> Meanings:
+    return tuple(
+        (cell_text(key), None if value is None else float(value))
+        for key, value in (meanings or {}).items()
+    )
 
 
 def _of_rows(table: Table, options: EventOptions) -> Events:
@@ -44,8 +59,11 @@ def _of_rows(table: Table, options: EventOptions) -> Events:
     is_counted = rating is None or names.is_called(rating, [names.COUNT]) or options.kind == "log"
     if event and not is_counted and options.event is None and options.weights is None:
         event = None
-    if options.weights is not None and event is None:
-        raise table.error("weights= needs a column of event types; name it with event=")
+    if options.weights is not None and event is None and options.event is None:
+        raise table.error(
+            "the events are weighed by type, and no column of types was found; "
+            "name it with event=, or pass event='none' to read them without weights"
+        )
     if time and options.time is None and _is_blank(table.columns[time]):
         time = None
     clock = clock_column(table, time) if time else None
@@ -55,12 +73,8 @@ def _of_rows(table: Table, options: EventOptions) -> Events:
         table.notes.append(f"columns not used: {shown(unused)}")
 
     if options.skip_unusable:
-        needed = (roles["user"], roles["item"], event or rating, time)
-        gaps = np.any([is_empty(table.columns[name]) for name in needed if name], axis=0)
-        table.notes.append(f"{np.count_nonzero(gaps):,} incomplete rows left out, as asked")
-        table = table.filtered(~gaps)
-    way_out = "leave such rows out with skip_unusable=True"
-    users, items = (table.ids(roles[role], role, way_out) for role in ("user", "item"))
+        table = table.complete([roles["user"], roles["item"], event or rating, time])
+    users, items = (table.ids(roles[role], role) for role in ("user", "item"))
     table.refuse_repeated_header([roles["user"], roles["item"]])
     values, times = None, None
     if rating:
@@ -76,7 +90,7 @@ def _of_rows(table: Table, options: EventOptions) -> Events:
         cells = table.columns[time]
         cells = with_clock(cells, table.columns[clock]) if clock else cells
         times = seconds_of(table, cells, options)
-    return Events(table, users, items, values, times, "count" if event else rating or "")
+    return Events(table, users, items, values, times, rating or "", has_types=bool(event))
 
 
 def _is_blank(cells: Cells) -> bool:
@@ -84,8 +98,10 @@ def _is_blank(cells: Cells) -> bool:
 
 
 def _decimal_of_ratings(table: Table, name: str) -> str | None:
-    """No rating runs to thousands, so the mark in "4.125" is a decimal one."""
+    """Unless other values run to hundreds, "4.125" is a rating and has decimals."""
     texts = Distinct.of(table.columns[name].slice(0, 1000)).texts
+    if matches(texts, r"^\d{3}").any():
+        return None
     marks = [mark for mark in ".," if matches(texts, rf"^\d\{mark}\d{{3}}$").any()]
     return marks[0] if len(marks) == 1 else None
 
@@ -122,7 +138,7 @@ def _kind(events: Events, values: Values, options: EventOptions) -> Kind:
         kind = options.kind
     elif values.are_verdicts:
         kind = "votes"
-    elif names.is_called(events.value_name, [names.COUNT]):
+    elif events.has_types or names.is_called(events.value_name, [names.COUNT]):
         kind = "log"
     else:
         is_judged = is_rated or names.is_called(events.value_name, [names.VOTE])

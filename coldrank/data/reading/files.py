@@ -8,7 +8,6 @@ import math
 import re
 import zipfile
 import zlib
-from codecs import BOM_UTF8
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
@@ -28,9 +27,10 @@ from coldrank.errors import DataError
 
 _DECOMPRESSORS: dict[bytes, Callable[[bytes], bytes]] = {
     b"\x1f\x8b": gzip.decompress,
-    b"BZh91AY": bz2.decompress,
+    **{b"BZh%d1AY" % level: bz2.decompress for level in range(1, 10)},
     b"\xfd7zXZ": lzma.decompress,
 }
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _ZIP, _OLD_EXCEL = b"PK\x03\x04", b"\xd0\xcf\x11\xe0"
 _WORKBOOK_PARTS = {"[Content_Types].xml", "mimetype"}
 _DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, zipfile.BadZipFile, pa.ArrowException)
@@ -111,20 +111,21 @@ def _member(source: str, archive: zipfile.ZipFile, wanted: str | None) -> tuple[
 
 def _utf8(source: str, data: bytes, encoding: str | None) -> tuple[bytes, str]:
     """The text as UTF-8 with plain line ends, and the encoding that it had."""
-    # Ids and codes look like noise, so how much a reading resembles prose must not count.
-    matches = charset_normalizer.from_bytes(
+    # Ids and codes look like noise, so the library is given no sample to judge as prose.
+    text = charset_normalizer.from_bytes(
         data,
-        cp_isolation=[encoding] if encoding else ["utf_8", "utf_16", "cp1252"],
+        steps=1,
+        chunk_size=1,
         threshold=math.inf,
+        cp_isolation=[encoding.lower().removesuffix("-sig")] if encoding else _ENCODINGS,
         preemptive_behaviour=False,
-    )
-    match = min(matches, key=lambda match: match.encoding == "cp1252", default=None)
-    if match is None or str(match).count("\0", 0, 1000) > min(len(data), 1000) // 5:
+    ).best()
+    if text is None or "\0" in str(text)[:20].rstrip("\0"):
         raise DataError(
             f"{source} is not {encoding or 'UTF-8, UTF-16 or Windows-1252'} text, Parquet or a "
             "workbook; if it is text, name its encoding, as in encoding='utf-16-le'"
         )
-    data = (data if match.encoding == "utf_8" else str(match).encode()).removeprefix(BOM_UTF8)
+    data = str(text).encode()
     if b"\r" in data:
         data = data.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-    return data, match.encoding
+    return data, text.encoding

@@ -4,6 +4,8 @@ import re
 from dataclasses import replace
 from typing import Any
 
+import numpy as np
+
 from coldrank.data.catalog import Catalog
 from coldrank.data.ids import id_key
 from coldrank.data.reading import names
@@ -17,6 +19,8 @@ def catalog_of(table: Table, options: CatalogOptions) -> Catalog:
     roles = _column_roles(table, options)
     table.note_roles((role, " + ".join(found)) for role, found in roles.items())
     key = roles["id"][0]
+    table = _without_totals(table, key, roles["title"])
+    table = table.complete([key]) if options.skip_unusable else table
     ids = table.ids(key, "id").to_pylist()
     table.refuse_repeated_header([key, *roles["title"]])
     ignored = {table.named(name, "ignore") for name in listed(options.ignore)}
@@ -67,6 +71,16 @@ def _column_roles(table: Table, options: CatalogOptions) -> dict[str, list[str]]
         )
     table.only(roles["title"], "title")
     return roles
+
+
+def _without_totals(table: Table, key: str, titles: list[str]) -> Table:
+    """A spreadsheet's last row of sums would otherwise be an item to recommend."""
+    last = ("".join(as_text(table.columns[name][-1:]).to_pylist()) for name in (key, *titles))
+    item, *title = last
+    if title != [""] or not names.is_called(item, names.TOTALS):
+        return table
+    table.notes.append(f"skipped below the table: {item!r}")
+    return table.filtered(np.arange(len(table)) < len(table) - 1)
 
 
 def _first_descriptions(table: Table, ids: list[Any], columns: list[list[Any]]) -> list[int]:

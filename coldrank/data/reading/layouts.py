@@ -24,13 +24,14 @@ class Events:
     values: Values | None = None
     times: Doubles | None = None
     value_name: str = ""
+    has_types: bool = False
 
 
 def of_matrix(table: Table, options: EventOptions) -> Events:
     """A cell for each pair. An empty one is no event."""
     by_user = options.layout == "users-by-items"
     role = "user" if by_user else "item"
-    key, others = _key_and_others(table, options, role)
+    table, key, others = _key_and_others(table, options, role)
     row_ids = table.ids(key, role)
     if (again := pc.index_in(row_ids, row_ids).to_numpy() != np.arange(len(table))).any():
         cause = f"this {role} has a row above too; name the column of ids with {role}="
@@ -64,7 +65,7 @@ def of_matrix(table: Table, options: EventOptions) -> Events:
 
 def of_lists(table: Table, options: EventOptions) -> Events:
     """A user, then that user's items: in the other cells of the row, or in a list."""
-    key, others = _key_and_others(table, options, "user")
+    table, key, others = _key_and_others(table, options, "user")
     user_ids = table.ids(key, "user")
     rows, items = [], []
     for name in others:
@@ -82,8 +83,8 @@ def of_lists(table: Table, options: EventOptions) -> Events:
     return Events(table, user_ids.take(owners), pa.chunked_array(items, pa.string()))
 
 
-def _key_and_others(table: Table, options: EventOptions, role: str) -> tuple[str, list[str]]:
-    """The column that names each row, by default the first, and those that hold the events."""
+def _key_and_others(table: Table, options: EventOptions, role: str) -> tuple[Table, str, list[str]]:
+    """The rows to read, the column that names each, by default the first, and those of events."""
     for unusable in {"user", "item", "rating", "time", "event", "weights"} - {role}:
         if getattr(options, unusable) is not None:
             raise SettingError(f"{unusable}= has no meaning with layout={options.layout!r}")
@@ -93,4 +94,5 @@ def _key_and_others(table: Table, options: EventOptions, role: str) -> tuple[str
         raise table.error("there is only one column; pass delimiter=")
     given: Column | None = getattr(options, role)
     key = (None if given is None else table.named(given, role)) or names[0]
-    return key, [name for name in names if name != key]
+    table = table.complete([key]) if options.skip_unusable else table
+    return table, key, [name for name in names if name != key]

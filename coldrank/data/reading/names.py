@@ -7,7 +7,7 @@ from typing import TypeAlias
 Patterns: TypeAlias = Sequence[str]
 Roles: TypeAlias = Mapping[str, Patterns]
 
-_KEY = "(id|ids|idx|index|no|nr|num|number|code|key|uuid|ref)"
+_KEY = "(id|ids|idx|index|no|nr|num|number|nummer|code|key|uuid|ref)"
 _PERSON = (
     "(user|customer|cust|client|member|visitor|account|buyer|shopper|reviewer|rater|reader"
     "|listener|viewer|player|voter|student|person|profile|subscriber|kunden?|usuario|utilisateur)"
@@ -55,7 +55,7 @@ VALUE = (RATING, VOTE, COUNT, "score|value|feedback|preference|relevance|strengt
 TIME = (
     f"(unix|epoch)?(timestamp|datetime|ts){_UNIT}|(unix|epoch)(review)?time|epoch",
     f"{_ACT}{_WHEN}{_UNIT}|(date|time)(of)?{_ACT}",
-    "date|datum|fecha",
+    "date|(bestell|kauf)?datum|fecha",
     f"time{_UNIT}|when|created",
 )
 EVENT = ("(event|action|behaviou?r|interaction|activity)(type|name)?",)
@@ -64,13 +64,20 @@ EVENT_ROLES: Roles = {"user": USER, "item": ITEM, "rating": VALUE, "time": TIME,
 # Numbers that often stand beside events and say nothing of taste.
 NO_VERDICT = (f".*({_KEY}|price|cost|amount|total|year|month|day|hour|age|rank|position)|",)
 
-TITLE = (f"({_THING}|artist)?title", f"({_THING}|artist|display)?name", "titel|label|headline")
+TITLE = (
+    f"({_THING}|artist)?title",
+    f"({_THING}|artist|display)?name",
+    "titel|(artikel)?bezeichnung|label|headline",
+)
 TEXT = (
     f"({_THING}|short|long)?(description|desc|text|summary|abstract|overview|plot|synopsis)"
     "|body(html)?|about|details|beschreibung",
 )
-TAGS = (f"{_THING}?(tags?|genres?|(sub)?categor(y|ies)|keywords?|topics?|labels|subjects?)",)
+TAGS = (
+    f"{_THING}?(tags?|genres?|(sub)?categor(y|ies)|keywords?|topics?|labels|subjects?|kategorien?)",
+)
 ID = (ITEM[0], "id", *ITEM[1:4])
+TOTALS = ("(grand)?totals?|sum|summe|gesamt",)
 CATALOG_ROLES: Roles = {"id": ID, "title": TITLE, "text": TEXT, "tags": TAGS}
 
 

@@ -107,6 +107,14 @@ def values_of(
             f"or {way_out}",
             row,
         )
+    is_recoded = is_number_read & ~np.isnan(given) & (given != numbers)
+    is_forgotten = ~is_given & ~np.isin(numbers, list(meanings.values()))
+    # Where numbers are codes for other numbers, one that was left out is on the wrong scale.
+    if np.count_nonzero(is_recoded) > 1 and is_forgotten.any():
+        row, text = distinct.first_row(is_forgotten)
+        raise table.error(
+            f"values= explains other codes but not {text!r}; add it, or {way_out}", row
+        )
     return Values(np.where(is_given, given, numbers)[distinct.codes], are_verdicts)
 
 
@@ -125,16 +133,14 @@ def written_numbers(table: Table, distinct: Distinct, decimal: str | None) -> Do
 def _decimal_mark(table: Table, distinct: Distinct) -> str:
     by_point, by_comma = (matches(distinct.texts, _number_pattern(mark)) for mark in ".,")
     if (by_point != by_comma).any():
-        if (by_point & ~by_comma)[distinct.codes].sum() >= (by_comma & ~by_point)[
-            distinct.codes
-        ].sum():
+        if by_point[distinct.codes].sum() >= by_comma[distinct.codes].sum():
             return "."
         table.notes.append("numbers have decimal commas")
         return ","
     is_ambiguous = matches(distinct.texts, _COULD_BE_THOUSANDS)
     if is_ambiguous.any():
         row, text = distinct.first_row(is_ambiguous)
-        if table.usual_decimal is None:
+        if not any(mark in text for mark in table.clear_marks):
             raise table.error(
                 f"{text!r} could have decimals or thousands; pass decimal='.' or decimal=','", row
             )

@@ -26,7 +26,10 @@ _CHOICES: dict[str, tuple[Any, ...]] = {
 
 @dataclass(frozen=True, kw_only=True)
 class Options:
-    """The options common to events and catalogues. Whatever is None is inferred."""
+    """The options common to events and catalogues. Whatever is None is inferred.
+
+    `skip_unusable` leaves out rows with an empty cell that is needed, or a count of 0 or less.
+    """
 
     usual_names: ClassVar[names.Roles]
 
@@ -36,8 +39,7 @@ class Options:
     encoding: str | None = None
     sheet: str | None = None
     member: str | None = None
-    decimal: str | None = None
-    day_first: bool | None = None
+    skip_unusable: bool = False
 
     @classmethod
     def checked(cls, given: Mapping[str, Any]) -> Self:
@@ -77,8 +79,7 @@ class Options:
 class EventOptions(Options):
     """`values` gives the number that a cell stands for, and `weights` that of an event type.
 
-    In both, None leaves the event out. `skip_unusable` leaves out rows with an empty cell that
-    is needed, or with a count of zero or less.
+    In both, None leaves the event out.
     """
 
     usual_names = names.EVENT_ROLES
@@ -93,7 +94,8 @@ class EventOptions(Options):
     layout: Layout = "long"
     values: Mapping[Any, float | None] | None = None
     weights: Mapping[Any, float | None] | None = None
-    skip_unusable: bool = False
+    decimal: str | None = None
+    day_first: bool | None = None
 
     @property
     def is_matrix(self) -> bool:

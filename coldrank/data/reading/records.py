@@ -18,7 +18,7 @@ from coldrank.errors import DataError
 def records_table(source: str, data: bytes) -> Table:
     if re.match(rb"\s*\[", data):
         columns = _columns(source, _parsed(source, data, 1))
-        return Table(source, columns, lambda row: f"record {row + 1}", usual_decimal=".")
+        return Table(source, columns, lambda row: f"record {row + 1}", clear_marks=".,")
     columns = _uniform_columns(data) or _columns(
         source, [_parsed(source, line, number) for number, line in _lines(data)]
     )
@@ -26,7 +26,7 @@ def records_table(source: str, data: bytes) -> Table:
     def place(row: int) -> str:
         return f"line {next(islice(_lines(data), row, None))[0]}"
 
-    return Table(source, columns, place, usual_decimal=".")
+    return Table(source, columns, place, clear_marks=".,")
 
 
 def _uniform_columns(data: bytes) -> dict[str, Cells] | None:

@@ -9,9 +9,12 @@ from coldrank.data.reading.options import EventOptions, listed
 from coldrank.data.reading.table import Cells, Table, as_text, matches, shown
 from coldrank.data.reading.times import looks_like_times
 
-_VIEW = "view views viewed pageview pv productview viewitem detail click clicked play listen watch"
-_WISH = "cart addtocart basket addtobasket wishlist addtowishlist fav favorite favourite save share"
-_BUY = "buy bought purchase purchased order ordered transaction checkout"
+_VIEW = """view views viewed pageview pageviewed pv productview productviewed viewedproduct viewitem
+    detail click clicked productclicked selectitem play listen watch"""
+_WISH = """cart addtocart addedtocart productadded productaddedtocart basket addtobasket wishlist
+    addtowishlist fav favorite favourite save share begincheckout checkoutstarted"""
+_BUY = """buy bought purchase purchased order ordered ordercompleted orderedproduct transaction
+    checkout checkoutcompleted"""
 USUAL_WEIGHTS = {
     word: weight
     for words, weight in ((_VIEW, 1.0), (_WISH, 3.0), (_BUY, 5.0))

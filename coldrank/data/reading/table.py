@@ -24,7 +24,7 @@ class Table:
     """Without a header, the columns are called "1", "2" and so on.
 
     A `typed` source, such as a frame, has its ids taken exactly as they are; others give text.
-    `usual_decimal` is the decimal mark to assume where the numbers could have either.
+    With one of the `clear_marks`, "1.200" has decimals and "1,200" thousands beyond doubt.
     """
 
     source: str
@@ -32,7 +32,7 @@ class Table:
     place: Callable[[int], str] = lambda row: f"row {row + 1}"
     has_header: bool = True
     typed: bool = False
-    usual_decimal: str | None = None
+    clear_marks: str = ""
     notes: list[str] = field(default_factory=list)
 
     def __len__(self) -> int:
@@ -69,7 +69,13 @@ class Table:
         columns = {name: cells.filter(keep) for name, cells in self.columns.items()}
         return replace(self, columns=columns, place=lambda row: self.place(int(rows[row])))
 
-    def ids(self, name: str, role: str, way_out: str = "remove the row") -> Cells:
+    def complete(self, needed: Iterable[str | None]) -> "Table":
+        """Without the rows that have a gap in any of these columns."""
+        gaps = np.any([is_empty(self.columns[name]) for name in needed if name], axis=0)
+        self.notes.append(f"{np.count_nonzero(gaps):,} incomplete rows left out, as asked")
+        return self.filtered(~gaps)
+
+    def ids(self, name: str, role: str) -> Cells:
         cells = self.columns[name]
         if pa.types.is_floating(cells.type):
             numbers = cells.to_numpy()
@@ -80,13 +86,27 @@ class Table:
         is_plain = is_number(cells) or is_text(cells)
         cells = cells if self.typed and is_plain else as_text(cells)
         if (missing := is_empty(cells)).any():
-            cause = f"the {role} (column {name!r}) is missing; fill it in, or {way_out}"
-            raise self.error(cause, first(missing))
+            raise self.error(
+                f"the {role} (column {name!r}) is missing; fill it in, "
+                "or leave such rows out with skip_unusable=True",
+                first(missing),
+            )
+        if not self.typed and pc.any(pc.match_substring(cells, "E+")).as_py():
+            self._refuse_shortened(cells, role)
         # A frame with a gap in a column of integers saves them all as 42.0.
         if not self.typed and all(matches(part, r"^\d+\.0$").all() for part in (cells[:9], cells)):
             self.notes.append(f"every {role} ends in '.0', which was dropped")
             return pc.utf8_slice_codeunits(cells, 0, -2)
         return cells
+
+    def _refuse_shortened(self, ids: Cells, role: str) -> None:
+        """A spreadsheet saves a barcode as 4.00638E+12, which makes one item of many."""
+        if (shortened := matches(ids, r"^\d([.,]\d+)?E\+\d\d$")).any():
+            raise self.error(
+                f"the {role} {ids[first(shortened)].as_py()!r} was shortened by a spreadsheet; "
+                "export the column as text, or read the workbook itself",
+                first(shortened),
+            )
 
     def refuse_repeated_header(self, columns: Sequence[str]) -> None:
         """Exports that were joined together bring their headers with them."""

@@ -13,7 +13,7 @@ from dateutil import parser
 
 from coldrank.data.arrays import Doubles
 from coldrank.data.reading.numbers import Distinct, written_numbers
-from coldrank.data.reading.options import Options
+from coldrank.data.reading.options import EventOptions
 from coldrank.data.reading.table import Cells, Table, as_text, first, is_number, matches, shown
 
 _TICKS = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
@@ -25,7 +25,7 @@ _CLOCKS = ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p", " %H:%M:%S %z
 _YEAR_LAST = r"^(\d\d?)[/.-](\d\d?)[/.-]\d\d"
 
 
-def seconds_of(table: Table, cells: Cells, options: Options) -> Doubles:
+def seconds_of(table: Table, cells: Cells, options: EventOptions) -> Doubles:
     if pa.types.is_timestamp(cells.type) or pa.types.is_date(cells.type):
         seconds = _of_moments(cells)
     elif is_number(cells):
@@ -76,7 +76,7 @@ def _of_numbers(table: Table, numbers: Doubles) -> Doubles:
     return numbers
 
 
-def _of_texts(table: Table, texts: Cells, options: Options) -> Doubles:
+def _of_texts(table: Table, texts: Cells, options: EventOptions) -> Doubles:
     if (numbers := _cast(texts, pa.float64())) is not None:
         return _of_numbers(table, numbers.to_numpy())
     if matches(texts.slice(0, 1), " UTC$").any():
