@@ -15,6 +15,7 @@ from coldrank.errors import DataError
 from coldrank.retrieval import registry
 
 if TYPE_CHECKING:
+    from coldrank.data.interactions import Interactions
     from coldrank.retrieval.ranker import Ranker
 
 
@@ -102,9 +103,9 @@ def update(
 ) -> None:
     """Add new events and items to a saved model, with no refit.
 
-    FILE holds only the new events. They count on the scale that the model was fitted on.
+    FILE holds only the new events. They count on the scale that the model was fitted on, with
+    the --weights and --values of the fit. A catalogue changes only the columns that it has.
     """
-    from coldrank.cli import terminal
     from coldrank.retrieval.saving import check_destination, current_version, load, locked
 
     if not (file or reader.catalog_path or users or items):
@@ -112,17 +113,47 @@ def update(
     started, destination = time.monotonic(), destination or path
     current_version(path)  # Before a lock file is left in a folder that is no model.
     check_destination(destination)
-    events, catalog = reader.events(file) if file else None, reader.catalog()
-    if events is not None:
-        terminal.note("\n  ".join([f"{file}: {len(events):,} events", *events.notes]))
     with locked(path) if destination.resolve() == path.resolve() else nullcontext():
         ranker = load(path)
+        events, catalog = _new_events(file, reader, ranker) if file else None, reader.catalog()
         if events is not None or catalog is not None:
             ranker = ranker.updated(events, catalog=catalog)
         _check_known(ranker, users, items)
         ranker = ranker.without(users=users, items=items)
         ranker.save(destination)
     _announce(ranker, destination, as_json, started)
+
+
+def _new_events(file: Path, reader: Reader, ranker: "Ranker") -> "Interactions":
+    from coldrank.cli import terminal
+
+    known = ranker.collection
+    events = reader.continuing(known.feedback).events(file)
+    terminal.note("\n  ".join([f"{file}: {len(events):,} events", *events.notes]))
+    if known.feedback.kind == "log" and (again := _count_stored(events, ranker)) > len(events) / 2:
+        raise DataError(
+            f"the model has {again:,} of these events already, and would count them twice, so "
+            "nothing was changed; give only the new ones, or pass --time none to add them all"
+        )
+    return events
+
+
+def _count_stored(events: "Interactions", ranker: "Ranker") -> int:
+    """How many of the pairs are stored with this very time, or a later one."""
+    import numpy as np
+
+    known, new = ranker.collection, events.histories
+    stored = known.store.queries(known.users.find_all(events.users))
+    if stored.times is None or new.times is None:
+        return 0
+    shape = (events.n_users, len(known.items))
+    items = known.item_indices(events.items.values)[new.indices]
+    _, here, there = np.intersect1d(
+        np.ravel_multi_index((new.owners, items), shape),
+        np.ravel_multi_index((stored.owners, stored.indices), shape),
+        return_indices=True,
+    )
+    return int(np.count_nonzero(new.times[here] <= stored.times[there]))
 
 
 def _check_known(ranker: "Ranker", users: tuple[str, ...], items: tuple[str, ...]) -> None:

@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 
 
 @command("""
-    coldrank fit votes.csv --model two-way -o blocs.model
+    coldrank fit votes.csv --model user-groups -o blocs.model
     coldrank groups blocs.model --top 10 --picture blocs.svg
 """)
 @model_argument
@@ -25,7 +25,7 @@ if TYPE_CHECKING:
     default=5,
     show_default=True,
     metavar="N",
-    help="How many members and items to name.",
+    help="How many members and items to name, the most typical first.",
 )
 @option("--picture", type=OUTPUT, help="Also draw the groups, in an .svg file.")
 @output_options
@@ -42,7 +42,7 @@ def groups(path: Path, top: int, picture: Path | None, output: Output) -> None:
         with replacing(picture) as draft:
             draft.write_text(found.svg(), encoding="utf-8")
     if output.form:
-        rows = [asdict(group) for group in (*found.user_groups, *found.item_groups)]
+        rows = [asdict(group) for group in (*found.user_groups, *found.item_groups) if group.size]
         output.write(list(rows[0]), rows)
     else:
         _show(ranker, found)

@@ -128,8 +128,11 @@ def similar(path: Path, item: str, filters: dict[str, Any], output: Output) -> N
 def write_hits(
     output: Output, ranker: "Ranker", hits: "Hits", explaining: "Query | None" = None
 ) -> None:
+    from coldrank.cli import terminal
     from coldrank.service.answers import explained, titled
 
+    if not hits.items:
+        terminal.note("No item is left to rank. Filters match exactly, case included.")
     header = ["rank", "item", *(["title"] if ranker.catalog is not None else []), "score"]
     rows = [{"rank": rank, **hit} for rank, hit in enumerate(titled(ranker, hits)["hits"], 1)]
     if explaining is not None:

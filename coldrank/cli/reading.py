@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -11,10 +11,11 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from coldrank.cli.command import INPUT, Decorator, bundle, list_option, option
-from coldrank.errors import ColdrankError
+from coldrank.errors import ColdrankError, DataError
 
 if TYPE_CHECKING:
     from coldrank.data.catalog import Catalog
+    from coldrank.data.feedback import Feedback
     from coldrank.data.interactions import Interactions
 
 EVENTS = "Reading events (inferred unless given; COLUMN is a name, a number from 1, or 'none')"
@@ -41,6 +42,14 @@ class Reader:
             raise click.UsageError(f"--catalog-{next(iter(stray))} needs --catalog FILE")
         return Reader(of_events, of_catalog, catalog)
 
+    def continuing(self, earlier: "Feedback") -> "Reader":
+        """With the weights and values that earlier events were read with, beneath its own."""
+        options = dict(self.event_options)
+        for name, kept in (("weights", earlier.weights), ("values", earlier.values)):
+            if kept:
+                options[name] = dict(kept) | (options[name] or {})
+        return replace(self, event_options=options)
+
     def events(self, path: Path) -> "Interactions":
         from coldrank.data.interactions import Interactions
 
@@ -63,6 +72,15 @@ class Reader:
         note(f"{path}: {data.summary()}".replace("\n", "\n  "))
         if catalog is not None:
             note(f"{self.catalog_path}: {catalog.summary()}".replace("\n", "\n  "))
+            undescribed = data.items.values[catalog.ids.find_all(data.items) < 0].tolist()
+            if len(catalog) and len(undescribed) == data.n_items:
+                raise DataError(
+                    f"{path} and {self.catalog_path} share no item: one has ids such as "
+                    f"{undescribed[0]!r}, the other {catalog.ids.values.item(0)!r}; "
+                    "name the columns that match with --item and --catalog-id"
+                )
+            if undescribed:
+                note(f"  lacks {len(undescribed):,} items with events, such as {undescribed[0]!r}")
         return data, catalog
 
 
@@ -102,6 +120,12 @@ def _numbers_by_name(text: str) -> dict[str, float | None]:
 def _file_options(prefix: str, section: str) -> list[Decorator]:
     add = partial(option, section=section)
     return [
+        add(
+            f"--{prefix}skip-unusable",
+            is_flag=True,
+            default=None,
+            help="Leave out, and count, rows that lack an id or a value.",
+        ),
         list_option(
             f"--{prefix}ignore", metavar="COLUMN...", section=section, help="Columns to leave out."
         ),
@@ -153,12 +177,6 @@ reader_options = bundle(
     ),
     _of_events("--decimal", type=click.Choice(".,"), metavar="MARK", help="'.' or ','."),
     _of_events("--day-first/--no-day-first", default=None, help="Whether 01/02 is in February."),
-    _of_events(
-        "--skip-unusable",
-        is_flag=True,
-        default=None,
-        help="Leave out, and count, rows with an empty cell or no positive count.",
-    ),
     *_file_options("", EVENTS),
     _of_catalog("--catalog-id", help="The item's id."),
     _of_catalog("--catalog-title", help="Its title."),

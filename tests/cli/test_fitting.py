@@ -66,7 +66,7 @@ def test_every_option_of_the_readers_has_a_flag(name):
     flags = {param.name for param in main.commands[name].params}
     assert {field.name for field in fields(EventOptions)} <= flags
     of_catalog = {f"catalog_{field.name}" for field in fields(CatalogOptions)}
-    assert of_catalog - flags == {"catalog_decimal", "catalog_day_first"}  # It has no numbers.
+    assert of_catalog <= flags
 
 
 def test_a_readers_advice_is_spelled_as_flags(run):
@@ -79,9 +79,53 @@ def test_a_readers_advice_is_spelled_as_flags(run):
 def test_groups_equals_the_library(run, records):
     run("fit events.csv --catalog items.csv -m two-way:user_groups=2,item_groups=2 -o model")
     found = cr.describe_groups(cr.load("model"), 3)
-    expected = [asdict(group) for group in found.user_groups + found.item_groups]
+    expected = [asdict(group) for group in found.user_groups + found.item_groups if group.size]
     assert records("groups model --top 3") == expected
     shown = run("groups model --picture groups.svg").stdout
     assert f"Item {found.item_groups[0].members[0][1:]}" in shown
     assert f"{found.like_rates[1][0]:.0%}" in shown.splitlines()[-1]
     assert Path("groups.svg").read_text() == found.svg()
+
+
+def stored_values(user):
+    known = cr.load("model").collection
+    return sorted(known.store.queries(known.users.find_all([user])).values.tolist())
+
+
+def test_update_reads_with_the_weights_and_values_of_the_fit(run):
+    Path("log.csv").write_text("user,item,event\na,x,view\na,y,buy\nb,x,refund\n")
+    Path("today.csv").write_text("user,item,event\nc,x,buy\nc,y,refund\nc,z,gift\n")
+    run("fit log.csv --weights buy=20,refund=0 -m popularity -o model")
+    run("update model today.csv --weights gift=2")
+    assert stored_values("c") == [2, 20]
+    assert "--event" in run("update model events.csv", 1).stderr
+    run("update model events.csv --event none --rating none")
+
+    Path("votes.csv").write_text("user,item,vote\na,x,2\na,y,4\na,z,-9\n")
+    run("fit votes.csv --values 2=1,4=0,-9=none -m popularity -o model")
+    run("update model votes.csv")
+    assert stored_values("a") == [0, 1]
+
+
+def test_update_does_not_count_a_log_twice(run):
+    Path("log.csv").write_text("user,item,date\na,x,2024-01-01\nb,y,2024-01-01\n")
+    Path("today.csv").write_text("user,item,date\na,x,2024-01-02\na,z,2024-01-02\n")
+    run("fit log.csv -m popularity -o model")
+    run("update model today.csv")
+    for seen in ("today.csv", "log.csv"):
+        assert "has 2 of these events already" in run(f"update model {seen}", 1).stderr
+    assert stored_values("a") == [1, 2]
+    run("update model today.csv --time none")
+    assert stored_values("a") == [2, 3]
+
+
+def test_a_catalogue_must_describe_some_item(run):
+    Path("other.csv").write_text("id,title\n001,Lamp\n")
+    fit = "fit events.csv --catalog other.csv -m popularity -o model"
+    assert "share no item" in run(fit, 1).stderr
+    Path("other.csv").write_text("id,title\ni1,Lamp\n")
+    assert "lacks 99 items with events" in run(fit).stderr
+
+
+def test_an_empty_ranking_says_why(run):
+    assert "case included" in run("recommend model --where city=leeds").stderr
