@@ -213,3 +213,14 @@ def test_later_events_must_be_weighed_as_the_earlier_were(read):
     with pytest.raises(DataError, match=r"weights=\{'buy': 20"):
         read(text).values_as(earlier.feedback)
     assert sorted(read(text, weights={"buy": 20}).values_as(earlier.feedback)) == [1, 20]
+
+
+def test_revenue_beside_event_types_is_no_rating(read, events):
+    data = read("user,item,event,value\nu,a,view,0\nu,b,purchase,4.99\n")
+    assert (data.kind, events(data)) == ("log", [("u", "a", 1), ("u", "b", 5)])
+    assert read("user,item,event,value\nu,a,rate,1\nu,b,rate,5\n").kind == "ratings"
+
+
+def test_views_whose_quantity_is_0_are_still_views(read, events):
+    text = "user,item,event,qty\nu,a,view,0\nu,b,buy,2\nu,c,buy,0\n"
+    assert events(read(text, skip_unusable=True)) == [("u", "a", 1), ("u", "b", 10)]

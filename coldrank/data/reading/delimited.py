@@ -10,10 +10,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
 
+from coldrank.data.reading.cells import PADDING, as_text, is_empty
 from coldrank.data.reading.dialect import Dialect
 from coldrank.data.reading.header import SAMPLE_ROWS, Start, usual
 from coldrank.data.reading.options import Options
-from coldrank.data.reading.table import PADDING, Table, as_text, is_empty, shown
+from coldrank.data.reading.table import Table, shown
 from coldrank.errors import DataError
 
 DELIMITERS = ("::", "\t", ";", ",", "|", " ")

@@ -10,8 +10,8 @@ from typing import Literal
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from coldrank.data.reading.cells import PADDING
 from coldrank.data.reading.header import Row
-from coldrank.data.reading.table import PADDING
 
 _QUOTED = {"doubled": r'"(?:[^"]|"")*"', "backslash": r'"(?:[^"\\]|\\[\s\S]|"")*"'}
 

@@ -10,12 +10,14 @@ from coldrank.data.arrays import Floats
 from coldrank.data.feedback import Kind, Meanings, infer_kind
 from coldrank.data.interactions import Interactions
 from coldrank.data.reading import names
+from coldrank.data.reading.cells import Cells, cell_text, first, is_empty, matches
+from coldrank.data.reading.event_types import weighed
 from coldrank.data.reading.layouts import Events, of_lists, of_matrix
-from coldrank.data.reading.numbers import VERDICTS, Distinct, Values, meanings_of, values_of
+from coldrank.data.reading.numbers import Distinct, Values, meanings_of, values_of
 from coldrank.data.reading.options import EventOptions
-from coldrank.data.reading.roles import USUAL_WEIGHTS, clock_column, column_roles, with_clock
-from coldrank.data.reading.table import Cells, Table, cell_text, first, is_empty, matches, shown
-from coldrank.data.reading.times import seconds_of
+from coldrank.data.reading.roles import column_roles
+from coldrank.data.reading.table import Table, shown
+from coldrank.data.reading.times import clock_column, seconds_of, with_clock
 
 
 def events_of(table: Table, options: EventOptions) -> Interactions:
@@ -84,8 +86,7 @@ def _of_rows(table: Table, options: EventOptions) -> Events:
         way_out = f"pass another rating= than {rating!r} ('none' for no ratings)"
         values = values_of(table, table.columns[rating], meanings, decimal, way_out)
     if event:
-        weights = _weights(table, event, options)
-        values = replace(weights, numbers=weights.numbers * (values.numbers if values else 1))
+        values = weighed(table, event, values, options)
     if time:
         cells = table.columns[time]
         cells = with_clock(cells, table.columns[clock]) if clock else cells
@@ -104,29 +105,6 @@ def _decimal_of_ratings(table: Table, name: str) -> str | None:
         return None
     marks = [mark for mark in ".," if matches(texts, rf"^\d\{mark}\d{{3}}$").any()]
     return marks[0] if len(marks) == 1 else None
-
-
-def _weights(table: Table, name: str, options: EventOptions) -> Values:
-    types = Distinct.of(table.columns[name])
-    given = {
-        text: weight or np.nan for text, weight in meanings_of(options.weights, "weights").items()
-    }
-    is_verdict, verdicts = types.looked_up(VERDICTS)
-    if not given and is_verdict.all():
-        return Values(verdicts[types.codes], are_verdicts=True)
-    is_known, weights = types.looked_up(USUAL_WEIGHTS | given)
-    if not is_known.all():
-        row, text = types.first_row(~is_known)
-        unknown = types.texts.filter(~is_known).to_pylist()
-        raise table.error(
-            f"no weight is known for the event types {shown(unknown)}; "
-            f"give each one, as in weights={{{shown([text])}: 2}} (0 leaves them out), "
-            "or pass event='none' to count every row once",
-            row,
-        )
-    pairs = sorted(zip(np.nan_to_num(weights).tolist(), types.texts.to_pylist(), strict=True))
-    table.notes.append("weights: " + ", ".join(f"{text!r} {weight:g}" for weight, text in pairs))
-    return Values(weights[types.codes], are_verdicts=False)
 
 
 def _kind(events: Events, values: Values, options: EventOptions) -> Kind:

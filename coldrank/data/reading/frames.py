@@ -4,8 +4,9 @@ from typing import Any
 
 import pyarrow as pa
 
+from coldrank.data.reading.cells import Cells, cells_of, plain
 from coldrank.data.reading.options import Options
-from coldrank.data.reading.table import Cells, Table, cells_of, unique_names
+from coldrank.data.reading.table import Table, unique_names
 from coldrank.errors import DataError
 
 
@@ -24,14 +25,6 @@ def frame_table(frame: Any, options: Options) -> Table:
     is_numbered = header == list(range(len(header))) and not options.is_matrix
     named = dict(zip(unique_names(header), map(plain, columns), strict=True))
     return Table("the frame", named, has_header=not is_numbered, typed=True)
-
-
-def plain(cells: Cells) -> Cells:
-    """A column without the encodings that most of Arrow's functions refuse."""
-    if pa.types.is_dictionary(cells.type):
-        chunks = [plain(chunk.dictionary).take(chunk.indices) for chunk in cells.chunks]
-        return pa.chunked_array(chunks or [pa.nulls(0)])
-    return cells.cast(pa.large_string()) if pa.types.is_string_view(cells.type) else cells
 
 
 def _pandas_columns(frame: Any, options: Options) -> tuple[list[Any], list[Cells]]:

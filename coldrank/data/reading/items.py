@@ -9,8 +9,9 @@ import numpy as np
 from coldrank.data.catalog import Catalog
 from coldrank.data.ids import id_key
 from coldrank.data.reading import names
+from coldrank.data.reading.cells import PADDING, Cells, as_text, cell_text, is_list
 from coldrank.data.reading.options import CatalogOptions, listed
-from coldrank.data.reading.table import PADDING, Cells, Table, as_text, cell_text, is_list, shown
+from coldrank.data.reading.table import Table, shown
 
 LONGEST_USUAL_TAG = 30
 

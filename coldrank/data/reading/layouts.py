@@ -7,10 +7,10 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from coldrank.data.arrays import Doubles
-from coldrank.data.reading.frames import plain
+from coldrank.data.reading.cells import Cells, as_text, first, is_list, is_number, plain
 from coldrank.data.reading.numbers import Values, meanings_of, values_of
 from coldrank.data.reading.options import Column, EventOptions, listed
-from coldrank.data.reading.table import Cells, Table, as_text, first, is_list, is_number
+from coldrank.data.reading.table import Table
 from coldrank.errors import SettingError
 
 

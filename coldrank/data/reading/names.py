@@ -51,7 +51,8 @@ COUNT = (
     "|(n|num|total)?(play|listen|view|click|purchase|visit|order|event)(s|counts?)|playtime"
     "|(hours|minutes|seconds)(played|watched)?|menge|anzahl"
 )
-VALUE = (RATING, VOTE, COUNT, "score|value|feedback|preference|relevance|strength|rate|response")
+VAGUE = "score|value|feedback|preference|relevance|strength|rate|response"
+VALUE = (RATING, VOTE, COUNT, VAGUE)
 TIME = (
     f"(unix|epoch)?(timestamp|datetime|ts){_UNIT}|(unix|epoch)(review)?time|epoch",
     f"{_ACT}{_WHEN}{_UNIT}|(date|time)(of)?{_ACT}",

@@ -10,16 +10,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from coldrank.data.arrays import Doubles, Indices, Mask
-from coldrank.data.reading.table import (
-    Cells,
-    Table,
-    as_text,
-    cell_text,
-    first,
-    is_number,
-    matches,
-    shown,
-)
+from coldrank.data.reading.cells import Cells, as_text, cell_text, first, is_number, matches
+from coldrank.data.reading.table import Table, shown
 from coldrank.errors import SettingError
 
 _YES = "yes y true t like liked love up upvote thumbsup aye positive good ja oui 👍"

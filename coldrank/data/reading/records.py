@@ -11,7 +11,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.json
 
-from coldrank.data.reading.table import Cells, Table, cells_of
+from coldrank.data.reading.cells import Cells, cells_of
+from coldrank.data.reading.table import Table
 from coldrank.errors import DataError
 
 

@@ -1,25 +1,13 @@
 """Decides which columns hold the user, the item, the value, the time and the event type."""
 
 import numpy as np
-import pyarrow.compute as pc
 
 from coldrank.data.reading import names
+from coldrank.data.reading.event_types import holds_event_types
 from coldrank.data.reading.numbers import VERDICTS, Distinct, written_numbers
 from coldrank.data.reading.options import EventOptions, listed
-from coldrank.data.reading.table import Cells, Table, as_text, matches, shown
+from coldrank.data.reading.table import Table, shown
 from coldrank.data.reading.times import looks_like_times
-
-_VIEW = """view views viewed pageview pageviewed pv productview productviewed viewedproduct viewitem
-    detail click clicked productclicked selectitem play listen watch"""
-_WISH = """cart addtocart addedtocart productadded productaddedtocart basket addtobasket wishlist
-    addtowishlist fav favorite favourite save share begincheckout checkoutstarted"""
-_BUY = """buy bought purchase purchased order ordered ordercompleted orderedproduct transaction
-    checkout checkoutcompleted"""
-USUAL_WEIGHTS = {
-    word: weight
-    for words, weight in ((_VIEW, 1.0), (_WISH, 3.0), (_BUY, 5.0))
-    for word in words.split()
-}
 
 _OTHER_ID = r"(?!order|transaction|invoice|event|row|line|review|rating|category|store).+id"
 
@@ -50,19 +38,6 @@ def column_roles(table: Table, options: EventOptions) -> dict[str, str]:
     return roles
 
 
-def clock_column(table: Table, date: str) -> str | None:
-    """The time of day, where it has a column of its own beside the date."""
-    for name in names.best_named(table.columns, ["time|timeofday|uhrzeit"]):
-        if name != date and _first_cells_match(table.columns[name], r"^\d\d?:\d\d"):
-            return None if _first_cells_match(table.columns[date], r":|^\d{9}") else name
-    return None
-
-
-def with_clock(dates: Cells, clocks: Cells) -> Cells:
-    texts = (as_text(cells).cast("string") for cells in (dates, clocks))
-    return pc.binary_join_element_wise(*texts, " ")
-
-
 def _by_name(table: Table, free: list[str], open_roles: list[str]) -> dict[str, str]:
     roles = {}
 
@@ -76,7 +51,11 @@ def _by_name(table: Table, free: list[str], open_roles: list[str]) -> dict[str, 
     for role in ("user", "item"):
         assign(role, names.best_named(free, [_OTHER_ID]))
     types = names.best_named(free, ["type|kind"])
-    assign("event", [name for name in types if _holds_event_types(table.columns[name])])
+    assign("event", [name for name in types if holds_event_types(table.columns[name])])
+    # Beside views and purchases, a "value" is money and no verdict.
+    is_vague = names.is_called(roles.get("rating", ""), [names.VAGUE])
+    if is_vague and "event" in roles and holds_event_types(table.columns[roles["event"]]):
+        del roles["rating"]
     if "rating" in open_roles and {"rating", "event"}.isdisjoint(roles) and len(free) <= 2:
         # Ratings that went unnoticed would turn every dislike into a like.
         for name in free:
@@ -97,7 +76,7 @@ def _by_position(table: Table, free: list[str], open_roles: list[str]) -> dict[s
     for name in free[len(ids) :]:
         cells = table.columns[name]
         role = "rating"
-        if _holds_event_types(cells):
+        if holds_event_types(cells):
             role = "event"
         elif looks_like_times(cells) or (
             name == "4" and len(table.columns) == 4 and "rating" in roles
@@ -111,14 +90,6 @@ def _by_position(table: Table, free: list[str], open_roles: list[str]) -> dict[s
         if role in open_roles:
             roles[role] = name
     return roles
-
-
-def _first_cells_match(cells: Cells, pattern: str) -> bool:
-    return bool(matches(as_text(cells.slice(0, 10)), pattern).all())
-
-
-def _holds_event_types(cells: Cells) -> bool:
-    return bool(Distinct.of(cells.slice(0, 1000)).looked_up(USUAL_WEIGHTS)[0].any())
 
 
 def _looks_rated(table: Table, name: str) -> bool:

@@ -2,21 +2,30 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from coldrank.data.arrays import Mask
-from coldrank.data.ids import id_text
 from coldrank.data.reading import names
+from coldrank.data.reading.cells import (
+    PADDING,
+    Cells,
+    as_text,
+    first,
+    is_empty,
+    is_number,
+    is_text,
+    matches,
+)
 from coldrank.data.reading.options import Column
 from coldrank.errors import DataError
 
-Cells: TypeAlias = Any  # a pyarrow ChunkedArray
-
-PADDING = " \t\r\n\0\xa0\ufeff"
+_ROUNDED = r"^\d([.,]\d+)?E\+\d\d$"
+# A frame with a gap in a column of integers saves floats; a formula keeps leading zeros in Excel.
+_WRAPPINGS = (("42.0", r"^\d+\.0$", 0, -2), ('="42"', r'^="[^"]+"$', 2, -1))
 
 
 @dataclass
@@ -77,6 +86,11 @@ class Table:
 
     def ids(self, name: str, role: str) -> Cells:
         cells = self.columns[name]
+        if pa.types.is_nested(cells.type):
+            raise self.error(
+                f"the {role} (column {name!r}) holds lists or records; name a column of ids with "
+                f"{role}=, or pass layout='lists' if each row is a user and a list of items"
+            )
         if pa.types.is_floating(cells.type):
             numbers = cells.to_numpy()
             exact_below = 2.0 ** (np.finfo(numbers.dtype).nmant + 1)
@@ -91,32 +105,33 @@ class Table:
                 "or leave such rows out with skip_unusable=True",
                 first(missing),
             )
-        if not self.typed and pc.any(pc.match_substring(cells, "E+")).as_py():
-            self._refuse_shortened(cells, role)
-        # A frame with a gap in a column of integers saves them all as 42.0.
-        if not self.typed and all(matches(part, r"^\d+\.0$").all() for part in (cells[:9], cells)):
-            self.notes.append(f"every {role} ends in '.0', which was dropped")
-            return pc.utf8_slice_codeunits(cells, 0, -2)
-        return cells
+        return cells if self.typed else self._as_meant(cells, role)
 
-    def _refuse_shortened(self, ids: Cells, role: str) -> None:
-        """A spreadsheet saves a barcode as 4.00638E+12, which makes one item of many."""
-        if (shortened := matches(ids, r"^\d([.,]\d+)?E\+\d\d$")).any():
+    def _as_meant(self, ids: Cells, role: str) -> Cells:
+        """Undo what spreadsheets and frames do to ids that they take for numbers, or refuse."""
+        if pc.any(pc.match_substring(ids, "E+")).as_py() and (lost := matches(ids, _ROUNDED)).any():
             raise self.error(
-                f"the {role} {ids[first(shortened)].as_py()!r} was shortened by a spreadsheet; "
+                f"the {role} {ids[first(lost)].as_py()!r} was shortened by a spreadsheet; "
                 "export the column as text, or read the workbook itself",
-                first(shortened),
+                first(lost),
             )
+        for example, pattern, start, stop in _WRAPPINGS:
+            if len(ids) and all(matches(part, pattern).all() for part in (ids[:9], ids)):
+                self.notes.append(f"every {role} is written like {example}, and read like 42")
+                return pc.utf8_slice_codeunits(ids, start, stop)
+        return ids
 
     def refuse_repeated_header(self, columns: Sequence[str]) -> None:
         """Exports that were joined together bring their headers with them."""
-        if self.typed or not all(is_text(self.columns[name]) for name in columns):
+        if self.typed or not self.has_header:
             return
-        repeats = np.ones(len(self), bool)
+        rows = np.arange(len(self))
         for name in columns:
-            repeats &= np.asarray(pc.equal(self.columns[name], name).fill_null(False))
-        if self.has_header and repeats.any():
-            raise self.error("the header appears again; remove this row", first(repeats))
+            cells = self.columns[name]
+            cells = cells if len(rows) == len(self) else cells.take(rows)
+            rows = rows[np.asarray(pc.equal(as_text(cells), name), bool)]
+        if len(rows):
+            raise self.error("the header appears again; remove this row", rows[0])
 
     def note_roles(self, roles: Iterable[tuple[str, str | None]]) -> None:
         prefix = "" if self.has_header else "column "
@@ -132,64 +147,6 @@ def unique_names(header: Iterable[Any]) -> list[str]:
             name = f"{name} ({number})"
         found[name] = None
     return list(found)
-
-
-def is_text(cells: Cells) -> bool:
-    return bool(pa.types.is_string(cells.type) or pa.types.is_large_string(cells.type))
-
-
-def is_number(cells: Cells) -> bool:
-    return bool(pa.types.is_integer(cells.type) or pa.types.is_floating(cells.type))
-
-
-def is_list(cells: Cells) -> bool:
-    return hasattr(cells.type, "value_field")
-
-
-def is_empty(cells: Cells) -> Mask:
-    if is_text(cells):
-        return np.asarray(pc.equal(as_text(cells), ""), bool)
-    return np.asarray(pc.is_null(cells, nan_is_null=True), bool)
-
-
-def as_text(cells: Cells) -> Cells:
-    """Cells of any type as text without padding. A missing one is empty."""
-    if not (is_text(cells) or pa.types.is_integer(cells.type) or pa.types.is_boolean(cells.type)):
-        cells = pa.chunked_array([[cell_text(cell) for cell in cells.to_pylist()]], pa.string())
-    cells = cells if is_text(cells) else cells.cast(pa.string())
-    cells = cells.fill_null("")
-    return pc.utf8_trim(cells, PADDING) if _may_be_padded(cells) else cells
-
-
-def _may_be_padded(texts: Cells) -> bool:
-    """Whether any byte is a space, a control or beyond ASCII: far quicker than trimming."""
-    buffers = (chunk.buffers()[2] for chunk in getattr(texts, "chunks", [texts]))
-    return any(np.frombuffer(text, np.int8).min() <= ord(" ") for text in buffers if text)
-
-
-def cell_text(cell: Any) -> str:
-    if isinstance(cell, bytes):
-        return cell.decode(errors="backslashreplace")
-    return "" if cell is None or (isinstance(cell, float) and cell != cell) else id_text(cell)
-
-
-def cells_of(values: Sequence[Any]) -> Cells:
-    """Python values of mixed types as one column: of numbers, of lists of text, or of text."""
-    types = set(map(type, values)) - {type(None)}
-    if types == {float}:
-        return pa.chunked_array([values], pa.float64())
-    if types & {list, tuple, set}:
-        lists = (cell if isinstance(cell, list | tuple | set) else [cell] for cell in values)
-        return pa.chunked_array([[list(map(cell_text, cell)) for cell in lists]])
-    return pa.chunked_array([list(map(cell_text, values))], pa.string())
-
-
-def matches(texts: Cells, pattern: str) -> Mask:
-    return np.asarray(pc.match_substring_regex(texts, pattern), bool)
-
-
-def first(marks: Any) -> int:
-    return int(np.argmax(np.asarray(marks)))
 
 
 def shown(texts: Iterable[str], most: int = 12) -> str:

@@ -12,9 +12,11 @@ import pyarrow.compute as pc
 from dateutil import parser
 
 from coldrank.data.arrays import Doubles
+from coldrank.data.reading import names
+from coldrank.data.reading.cells import Cells, as_text, first, is_number, matches
 from coldrank.data.reading.numbers import Distinct, written_numbers
 from coldrank.data.reading.options import EventOptions
-from coldrank.data.reading.table import Cells, Table, as_text, first, is_number, matches, shown
+from coldrank.data.reading.table import Table, shown
 
 _TICKS = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}
 _EPOCH_UNITS = (("nanoseconds", 1e9), ("microseconds", 1e6), ("milliseconds", 1e3))
@@ -46,6 +48,23 @@ def looks_like_times(cells: Cells) -> bool:
     """Whether the first cells are dates, or epochs after 1973."""
     texts = as_text(cells.slice(0, 100))
     return bool(matches(texts, r"^\d{9}|^\d+[/.-]\d+[/.-]\d|\pL{3}.*\d{4}|^\d(,\d{3}){3}").all())
+
+
+def clock_column(table: Table, date: str) -> str | None:
+    """The time of day, where it has a column of its own beside the date."""
+    for name in names.best_named(table.columns, ["time|timeofday|uhrzeit"]):
+        if name != date and _first_cells_match(table.columns[name], r"^\d\d?:\d\d"):
+            return None if _first_cells_match(table.columns[date], r":|^\d{9}") else name
+    return None
+
+
+def with_clock(dates: Cells, clocks: Cells) -> Cells:
+    texts = (as_text(cells).cast("string") for cells in (dates, clocks))
+    return pc.binary_join_element_wise(*texts, " ")
+
+
+def _first_cells_match(cells: Cells, pattern: str) -> bool:
+    return bool(matches(as_text(cells.slice(0, 10)), pattern).all())
 
 
 def _of_moments(cells: Cells) -> Doubles:

@@ -5,9 +5,10 @@ from typing import Any
 
 from python_calamine import CalamineError, CalamineWorkbook
 
+from coldrank.data.reading.cells import PADDING, cell_text, cells_of
 from coldrank.data.reading.header import SAMPLE_ROWS, Start
 from coldrank.data.reading.options import Options
-from coldrank.data.reading.table import PADDING, Table, cell_text, cells_of, shown
+from coldrank.data.reading.table import Table, shown
 from coldrank.errors import DataError
 
 Sheet = list[tuple[int, list[Any]]]

@@ -5,12 +5,10 @@ from functools import partial
 
 import numpy as np
 
+from coldrank.data.arguments import amount_text, checked_amount, whole_number
 from coldrank.data.arrays import Mask
 from coldrank.data.interactions import Interactions
 from coldrank.data.splits.draws import (
-    amount_text,
-    checked_amount,
-    checked_count,
     chosen,
     generator,
     random_places,
@@ -31,7 +29,7 @@ def cold_start(
     As in appendix B.1 of Savia, Puolamäki and Kaski (2009). New users and items are drawn from
     those with more than `given` events. Each keeps `given` in training, all with old ones.
     """
-    rng, given = generator(data, seed), checked_count("given", given, least=0)
+    rng, given = generator(data, seed), whole_number("given", given, least=0)
     new_users = checked_amount("new_users", new_users)
     new_items = checked_amount("new_items", new_items)
     users, items = data.histories.owners, data.histories.indices
@@ -120,9 +118,9 @@ def new_items(
 
     They are drawn from the items with more than `more_than` events, by default twice `given`.
     """
-    rng, given = generator(data, seed), checked_count("given", given, least=0)
+    rng, given = generator(data, seed), whole_number("given", given, least=0)
     items = checked_amount("items", items)
-    more_than = checked_count(
+    more_than = whole_number(
         "more_than", 2 * given if more_than is None else more_than, least=given
     )
     columns = data.histories.indices

@@ -1,13 +1,12 @@
-"""The random draws that splits are made of, and the checks on their arguments."""
-
-from numbers import Integral, Real
+"""The random draws that splits are made of."""
 
 import numpy as np
 
+from coldrank.data.arguments import whole_number
 from coldrank.data.arrays import Array, Longs, Mask
 from coldrank.data.interactions import Interactions
 from coldrank.data.rows import offsets
-from coldrank.errors import DataError, SettingError
+from coldrank.errors import DataError
 
 
 def check_data(data: object) -> None:
@@ -18,7 +17,7 @@ def check_data(data: object) -> None:
 def generator(data: Interactions, seed: int) -> np.random.Generator:
     """The random stream for one split of this data."""
     check_data(data)
-    return np.random.default_rng(checked_count("seed", seed, least=0))
+    return np.random.default_rng(whole_number("seed", seed, least=0))
 
 
 def random_places(groups: Array, rng: np.random.Generator) -> Longs:
@@ -41,22 +40,3 @@ def chosen(eligible: Mask, amount: float, what: str, rng: np.random.Generator) -
     marked = np.zeros(len(eligible), bool)
     marked[rng.permutation(candidates)[:count]] = True
     return marked
-
-
-def checked_count(name: str, value: object, *, least: int) -> int:
-    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
-        raise SettingError(f"{name} must be a whole number from {least} up, not {value!r}")
-    return int(value)
-
-
-def checked_amount(name: str, value: object, *, least: int = 1) -> float:
-    """An int, which is a count, or a float, which is a share."""
-    if isinstance(value, Integral):
-        return checked_count(name, value, least=least)
-    if not isinstance(value, Real) or not 0 < float(value) < 1:
-        raise SettingError(f"{name} must be a count, or a share between 0 and 1, not {value!r}")
-    return float(value)
-
-
-def amount_text(amount: float) -> str:
-    return f"{amount:,}" if isinstance(amount, int) else f"{100 * amount:g}%"

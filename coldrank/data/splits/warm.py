@@ -9,13 +9,11 @@ from typing import TypeAlias
 
 import numpy as np
 
+from coldrank.data.arguments import amount_text, checked_amount, whole_number
 from coldrank.data.arrays import Mask
 from coldrank.data.interactions import Interactions
 from coldrank.data.splits.draws import (
-    amount_text,
     check_data,
-    checked_amount,
-    checked_count,
     chosen,
     generator,
     random_places,
@@ -51,7 +49,7 @@ def per_user(data: Interactions, test: float = 0.2, *, seed: int = 0) -> Split:
 
 def k_fold(data: Interactions, folds: int = 5, *, seed: int = 0) -> list[Split]:
     """Splits in which each event is tested exactly once. `compare` pools them."""
-    rng, folds = generator(data, seed), checked_count("folds", folds, least=2)
+    rng, folds = generator(data, seed), whole_number("folds", folds, least=2)
     fold_of = rng.permutation(len(data)) % folds
     call, again = (
         spelled("k_fold", folds=folds, seed=seed),
