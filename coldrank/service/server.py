@@ -44,7 +44,8 @@ def serve(
     workers = workers or min(usable_cores(), MOST_USUAL_WORKERS)
     with _bound(host, port, token) as listener:
         make_app = partial(_tuned_app, path, token)
-        app = make_app()  # A bad model fails here, and workers find the kernels compiled.
+        # A bad model fails here, and workers find the kernels compiled.
+        app = make_app() if workers == 1 else create_app(path, token)
         config = uvicorn.Config(
             app if workers == 1 else make_app,
             factory=workers > 1,
@@ -62,6 +63,7 @@ def serve(
             uvicorn.Server(config).run([listener])
         else:
             del app
+            gc.collect()  # Or this process would keep the first model's files for ever.
             Multiprocess(config, [listener]).run()
 
 

@@ -127,5 +127,15 @@ def test_a_catalogue_must_describe_some_item(run):
     assert "lacks 99 items with events" in run(fit).stderr
 
 
+def test_blocs_from_a_matrix_of_codes(run, records):
+    votes = [[2, 1, 2, 4, 4, -9], [4, 4, 5, 2, 2, 2]] * 15
+    rows = [f"{n}\tBill {n}\t" + "\t".join(map(str, row)) for n, row in enumerate(votes)]
+    Path("votes.dat").write_text("\n".join(["rowid\tBill\ta\tb\tc\tx\ty\tz", *rows]))
+    form = "--layout items-by-users --ignore Bill --values 1=1,2=1,4=0,5=0,3=none,-9=none"
+    run(f"fit votes.dat {form} -m user-groups:groups=2 -o blocs")
+    blocs = sorted(sorted(group["members"]) for group in records("groups blocs --top 1000"))
+    assert blocs == [["a", "b", "c"], ["x", "y", "z"]]
+
+
 def test_an_empty_ranking_says_why(run):
     assert "case included" in run("recommend model --where city=leeds").stderr
