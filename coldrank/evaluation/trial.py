@@ -173,8 +173,7 @@ class _Test:
             return store.queries(self.known.users.find_all(users))
         histories = given.histories_over(self.known.items).take(given.users.find_all(users))
         # As in `search`, a history that comes with a query happens now.
-        now = None if store.base.times is None else np.full(len(histories.values), store.latest)
-        return Queries.of(replace(histories, times=now))
+        return Queries.of(replace(histories, times=store.now(len(histories.values))))
 
     def _judge_predictions(self, what: str, outcome: Outcome) -> None:
         def predict(start: int) -> Floats:

@@ -17,6 +17,19 @@ from coldrank.retrieval.scorer import BLANK, Update
 from coldrank.retrieval.store import HistoryStore
 
 
+class _Remembered(dict[Id, int]):
+    """`Ids.find` as a dict that keeps what it has found, so it never outgrows the ids."""
+
+    def __init__(self, ids: Ids) -> None:
+        self._find = ids.find
+
+    def __missing__(self, value: Id) -> int:
+        index = self._find(value)
+        if index >= 0 and type(value) in (str, int):
+            self[value] = index
+        return index
+
+
 @dataclass(frozen=True, eq=False)
 class Collection(Stored):
     """Everything in a ranker that does not depend on the model."""
@@ -40,7 +53,7 @@ class Collection(Stored):
             None if catalog is None else catalog.aligned(items),
         )
 
-    @property
+    @cached_property
     def feedback(self) -> Feedback:
         return self.store.base.feedback
 
@@ -56,6 +69,11 @@ class Collection(Stored):
         places[self.tie_order] = np.arange(len(places))
         places[self.retired] = -1
         return places
+
+    @cached_property
+    def item_at(self) -> dict[Id, int]:
+        """Any id's index, or -1. Histories name the same items again and again."""
+        return _Remembered(self.items)
 
     def item_indices(self, items: Iterable[Id]) -> Indices:
         """The index to score each id by: its own, or the blank's."""
@@ -83,10 +101,8 @@ class Collection(Stored):
     def _arriving(self, events: Interactions, items: Ids) -> Histories:
         """New events on this collection's scale and clock, in rows that are yet to be sorted."""
         times = events.histories.times
-        if self.store.base.times is None:
-            times = None
-        elif times is None:
-            times = np.full(len(events), self.store.latest)
+        if times is None or self.store.base.times is None:
+            times = self.store.now(len(events))
         return replace(
             events.histories_over(items),
             values=events.values_as(self.feedback),

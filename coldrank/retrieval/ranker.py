@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from coldrank.data.arrays import Doubles, Floats, Indices
+from coldrank.data.arrays import Doubles, Floats
 from coldrank.data.catalog import Catalog
-from coldrank.data.ids import Id, id_text
+from coldrank.data.ids import Id
 from coldrank.data.interactions import Interactions
 from coldrank.data.rows import Rows
 from coldrank.data.stored import Stored
@@ -18,9 +18,10 @@ from coldrank.errors import DataError, UnsupportedError
 from coldrank.retrieval.abilities import WAYS_OUT, Offer
 from coldrank.retrieval.blend import DEFAULT_WEIGHT, blend
 from coldrank.retrieval.collection import Collection
+from coldrank.retrieval.filters import Where, filters
 from coldrank.retrieval.progress import tracked
-from coldrank.retrieval.query import Basis, Queries, Query
-from coldrank.retrieval.requests import Items, Where, filters, listed, resolve
+from coldrank.retrieval.query import Basis, Query
+from coldrank.retrieval.requests import Items, listed, resolve, resolve_pairs, scored_hits
 from coldrank.retrieval.results import Explanation, Hits, Part, Run, found_hits
 from coldrank.retrieval.scorer import BLANK, Scorer
 from coldrank.retrieval.settings import Fraction, validated, whole_number
@@ -110,12 +111,16 @@ class Ranker(Stored):
     def probability(self, users: Iterable[Query | Id] | Query | Id, items: Items) -> Doubles:
         """P(like) for each pair of a user or query and an item. One user serves for all items."""
         self.require("probability")
-        return self.scorer.probability(*self._pairs(users, items)).astype(np.float64)
+        return self.scorer.probability(*resolve_pairs(self.collection, users, items)).astype(
+            np.float64
+        )
 
     def rating(self, users: Iterable[Query | Id] | Query | Id, items: Items) -> Doubles:
         """The predicted rating for each pair, on the data's own scale."""
         self.require("rating")
-        ratings = self.scorer.rating(*self._pairs(users, items)).astype(np.float64)
+        ratings = self.scorer.rating(*resolve_pairs(self.collection, users, items)).astype(
+            np.float64
+        )
         return ratings.clip(*self.collection.feedback.bounds)
 
     def rating_distribution(
@@ -123,7 +128,7 @@ class Ranker(Stored):
     ) -> dict[float, Doubles]:
         """For each level of the scale, its probability for each pair."""
         self.require("distribution")
-        levels, chances = self.scorer.distribution(*self._pairs(users, items))
+        levels, chances = self.scorer.distribution(*resolve_pairs(self.collection, users, items))
         return dict(zip(levels.tolist(), chances.T.astype(np.float64), strict=True))
 
     def rerank(
@@ -137,7 +142,7 @@ class Ranker(Stored):
         `weight` runs from 0, the engine's order, to 1, ours. Every hit comes back once.
         """
         weight = validated("weight", weight, Fraction)
-        ids, engine = _engine_hits(engine_hits)
+        ids, engine = scored_hits(engine_hits)
         queries, bases = resolve(self.collection, [query])
         indices = self.collection.item_indices(ids)
         places = self.collection.places[indices]
@@ -290,30 +295,3 @@ class Ranker(Stored):
             return Hits([], [], basis)
         items, best = select(scores, allowed)
         return found_hits(self.collection.items, items[0], best[0], basis)
-
-    def _pairs(self, users: Any, items: Items) -> tuple[Queries, Indices, Indices]:
-        """Each distinct query once, and for each pair its row among them and its item."""
-        indices = self.collection.item_indices(listed(items, "items"))
-        if isinstance(users, str) or not isinstance(users, Iterable):
-            return resolve(self.collection, [users])[0], np.zeros_like(indices), indices
-        users = listed(users, "users")
-        if len(users) != len(indices):
-            raise DataError(f"there are {len(users):,} users for {len(indices):,} items")
-        keys = [(id(user),) if isinstance(user, Query) else user for user in users]
-        distinct = dict(zip(keys, users, strict=True))
-        row_of = {key: row for row, key in enumerate(distinct)}
-        rows = np.fromiter(map(row_of.__getitem__, keys), np.int32, len(keys))
-        return resolve(self.collection, list(distinct.values()))[0], rows, indices
-
-
-def _engine_hits(hits: Any) -> tuple[list[Id], Doubles]:
-    """Ids and scores, of a repeated id the first."""
-    pairs = list(hits.items()) if isinstance(hits, Mapping) else listed(hits, "the hits")
-    distinct: dict[str, tuple[Id, float]] = {}
-    for pair in pairs:
-        is_pair = isinstance(pair, tuple | list) and len(pair) == 2
-        if not (is_pair and hasattr(pair[1], "__float__") and np.isfinite(float(pair[1]))):
-            raise DataError(f"each hit must be an id and a finite score, not {pair!r}")
-        distinct.setdefault(id_text(pair[0]), (pair[0], float(pair[1])))
-    kept = distinct.values()
-    return [item for item, _ in kept], np.array([score for _, score in kept], np.float64)

@@ -41,9 +41,7 @@ class SparseIndex(Stored):
         """As `select` on `scores`, in time that follows the postings. For no prior or `only`."""
         _, order, places, blocked, _ = selection
         items, best = selection.empty_table()
-        filters = order, places, blocked.indptr, blocked.indices
-        scratch = np.zeros(len(order), np.float32), np.empty(len(order) + 1, np.int32)
-        _top_rows(*self._arrays(terms), *filters, *scratch, items, best)
+        _top_rows(*self._arrays(terms), order, places, blocked.indptr, blocked.indices, items, best)
         return items, best
 
     def column(self, item: int) -> Floats:
@@ -60,10 +58,17 @@ class SparseIndex(Stored):
         return SparseIndex(replace(self.postings, width=n_items), prior)
 
     def _arrays(self, terms: Rows) -> tuple[Longs, Indices, Floats, Longs, Indices, Floats]:
-        if terms.width > self.n_terms:
+        postings = self.postings
+        if terms.width >= len(postings.indptr):
             raise ValueError(f"queries over {terms.width} terms for an index of {self.n_terms}")
-        postings = self.postings.indptr, self.postings.indices, self.postings.values
-        return terms.indptr, terms.indices, terms.values, *postings
+        return (
+            terms.indptr,
+            terms.indices,
+            terms.values,
+            postings.indptr,
+            postings.indices,
+            postings.values,
+        )
 
     def is_sound(self) -> bool:
         return self.prior is None or self.prior.shape == (self.n_items,)
@@ -142,11 +147,10 @@ def _top_rows(
     places: Indices,
     blocked_indptr: Longs,
     blocked: Indices,
-    totals: Floats,
-    matched: Indices,
     found: Indices,
     best: Floats,
 ) -> None:
+    totals, matched = np.zeros(len(order), np.float32), np.empty(len(order) + 1, np.int32)
     for query in range(len(found)):
         start, stop = query_indptr[query], query_indptr[query + 1]
         own_terms, own_weights = terms[start:stop], weights[start:stop]

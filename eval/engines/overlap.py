@@ -17,7 +17,8 @@ from coldrank.evaluation import measure, splits
 from coldrank.evaluation.judgements import judgements
 from coldrank.integrations import lucene, opensearch
 from coldrank.integrations.engines.scorer import Filter
-from coldrank.retrieval.requests import filters, resolve
+from coldrank.retrieval.filters import filters
+from coldrank.retrieval.requests import resolve
 from eval import datasets
 
 MODELS = ["item-cf", "bm25", "lm-dirichlet", "user-groups", "poe", "coldrank"]
