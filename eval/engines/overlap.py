@@ -3,11 +3,9 @@
 bash integrations/opensearch.sh python -m eval.engines.overlap DATA
 """
 
-import argparse
 import os
 import tempfile
 import time
-from pathlib import Path
 
 import numpy as np
 from opensearchpy import OpenSearch
@@ -20,6 +18,7 @@ from coldrank.integrations.engines.scorer import Filter
 from coldrank.retrieval.filters import filters
 from coldrank.retrieval.requests import resolve
 from eval import datasets
+from eval.tables import parser, print_table
 
 MODELS = ["item-cf", "bm25", "lm-dirichlet", "user-groups", "poe", "coldrank"]
 INDEX, K, SHORTLIST = "coldrank-overlap", 10, 200
@@ -63,29 +62,29 @@ def rows(name, ranker, routes, judged):
         yield name, engine, *figures[0], *figures[1], milliseconds
 
 
-def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
-    parser.add_argument("--models", nargs="+", default=MODELS)
-    parser.add_argument("--users", type=int, default=200)
-    options = parser.parse_args()
-    split = splits.per_user(datasets.ratings("ml-1m", options.data))
-    judged = dict(list(judgements(split.test).items())[: options.users])  # In hashed order.
+def served_rows(names, split, judged):
     client = OpenSearch(os.environ["OPENSEARCH_URL"], timeout=300)
-
-    print("| model | route | overlap | nDCG@10 | overlap, engine alone | its nDCG@10 | median ms |")
-    print("|---|---|--:|--:|--:|--:|--:|")
-    for name in options.models:
+    for name in names:
         ranker = cr.model(name).fit(split.train)
         try:
             with tempfile.TemporaryDirectory() as folder:
                 published = opensearch.publish(ranker, client, INDEX, shortlist=SHORTLIST)
                 exported = lucene.export(ranker, folder, shortlist=SHORTLIST)
                 routes = {"Lucene": exported, "OpenSearch": published.ranker}
-                for row in rows(name, ranker, routes, judged):
-                    print("|", " | ".join(row), "|", flush=True)
+                yield from rows(name, ranker, routes, judged)
         finally:
             client.indices.delete(index=INDEX, ignore_unavailable=True)
+
+
+def main():
+    arguments = parser(__doc__)
+    arguments.add_argument("--models", nargs="+", default=MODELS)
+    arguments.add_argument("--users", type=int, default=200)
+    options = arguments.parse_args()
+    split = splits.per_user(datasets.ratings("ml-1m", options.folder))
+    judged = dict(list(judgements(split.test).items())[: options.users])  # In hashed order.
+    headings = ["model", "route", "overlap", "nDCG@10", "overlap, engine alone", "its nDCG@10"]
+    print_table([*headings, "median ms"], served_rows(options.models, split, judged))
 
 
 if __name__ == "__main__":

@@ -7,11 +7,9 @@ that they are known to have rated leave every system's hits.
 python -m eval.engines.personalised_search DATA
 """
 
-import argparse
 import re
 from collections import Counter, defaultdict
 from functools import cache
-from pathlib import Path
 from typing import NamedTuple
 
 import numpy as np
@@ -22,6 +20,7 @@ import coldrank as cr
 from coldrank.evaluation import measure, splits
 from coldrank.evaluation.judgements import judgements
 from eval import datasets
+from eval.tables import parser, print_table
 
 DEPTH = 1000
 POPULARITY_BOOSTS = (0.03, 0.1, 0.3, 1, 3, 10, 100)
@@ -95,29 +94,29 @@ def boosted(likes, boost):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
-    parser.add_argument("--model", default="coldrank")
-    parser.add_argument("--validation", action="store_true", help="leave the test users alone")
-    options = parser.parse_args()
-    split = splits.unseen_users(datasets.ratings("ml-1m", options.data), (3, 0.8))
+    arguments = parser(__doc__)
+    arguments.add_argument("--model", default="coldrank")
+    arguments.add_argument("--validation", action="store_true", help="leave the test users alone")
+    options = arguments.parse_args()
+    split = splits.unseen_users(datasets.ratings("ml-1m", options.folder), (3, 0.8))
     split = split.validation() if options.validation else split
     ranker, events = cr.model(options.model).fit(split.train), split.train.columns()
     likes = Counter(events["item"][split.train.histories.liked].tolist())
+    films = Films(datasets.catalog("ml-1m", options.folder))
 
-    print("| users | query | BM25 | with the best popularity boost | `rerank` | its lead, 95% |")
-    print("|---|---|--:|--:|--:|--:|")
-    films = Films(datasets.catalog("ml-1m", options.data))
-    for scenario in split.scenarios:
-        for kind in KINDS:
-            asked = list(searches(films, scenario, kind))
-            plain = ndcg(asked, boosted(likes, 0))
-            boosts = (ndcg(asked, boosted(likes, boost)) for boost in POPULARITY_BOOSTS)
-            popular = max(boosts, key=np.mean)
-            ours = ndcg(asked, lambda search: ranker.rerank(search.query, search.hits).items)
-            means = " | ".join(f"{each.mean():.3f}" for each in (plain, popular, ours))
-            lead = f"{np.mean(ours - popular):+.3f} ± {1.96 * sem(ours - popular):.3f}"
-            print(f"| {scenario.name} | {kind} | {means} | {lead} |", flush=True)
+    def row(scenario, kind):
+        asked = list(searches(films, scenario, kind))
+        plain = ndcg(asked, boosted(likes, 0))
+        boosts = (ndcg(asked, boosted(likes, boost)) for boost in POPULARITY_BOOSTS)
+        popular = max(boosts, key=np.mean)
+        ours = ndcg(asked, lambda search: ranker.rerank(search.query, search.hits).items)
+        means = [f"{each.mean():.3f}" for each in (plain, popular, ours)]
+        lead = f"{np.mean(ours - popular):+.3f} ± {1.96 * sem(ours - popular):.3f}"
+        return [scenario.name, kind, *means, lead]
+
+    systems = ["BM25", "with the best popularity boost", "`rerank`"]
+    rows = (row(scenario, kind) for scenario in split.scenarios for kind in KINDS)
+    print_table(["users", "query", *systems, "its lead, 95%"], rows)
 
 
 if __name__ == "__main__":

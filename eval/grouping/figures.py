@@ -1,6 +1,5 @@
 """Figures 4 and 5, and the Commons' groups: python -m eval.grouping.figures DATA OUTPUT_FOLDER"""
 
-import sys
 from collections import Counter
 from pathlib import Path
 
@@ -11,6 +10,7 @@ from coldrank.evaluation import compare
 from eval import datasets
 from eval.grouping.biclusters import BEST_PERPLEXITY
 from eval.grouping.paper import SCENARIOS, bicluster_splits, paper_model
+from eval.tables import parser, print_table
 
 KNOWN = (3, 5, 10, 20)
 MODELS = ("two-way", "poe", "user-groups", "item-groups")
@@ -38,13 +38,21 @@ def parties(folder, path):
     ranker = cr.model("two-way", user_groups=3, item_groups=4).fit(data)
     path.write_text(cr.describe_groups(ranker).svg(), encoding="utf-8")
     groups = cr.describe_groups(cr.model("user-groups", groups=4).fit(data), top=data.n_users)
-    print("| group | members | largest parties |\n|---|---|---|")
-    for group in groups.user_groups:
+
+    def row(group):
         largest = Counter(party[member] for member in group.members).most_common(3)
-        print(f"| {group.name} | {group.size} | {', '.join(f'{p} {n}' for p, n in largest)} |")
+        return [group.name, group.size, ", ".join(f"{name} {count}" for name, count in largest)]
+
+    print_table(["group", "members", "largest parties"], map(row, groups.user_groups))
+
+
+def main():
+    arguments = parser(__doc__)
+    arguments.add_argument("output", type=Path, help="the folder for the figures")
+    given = arguments.parse_args()
+    parties(given.folder, given.output / "commons-groups.svg")
+    known_ratings(given.output / "known-ratings.png")
 
 
 if __name__ == "__main__":
-    output = Path(sys.argv[2])
-    parties(Path(sys.argv[1]), output / "commons-groups.svg")
-    known_ratings(output / "known-ratings.png")
+    main()

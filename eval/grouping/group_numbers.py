@@ -3,12 +3,10 @@
 One short chain for each setting keeps the paper's grid of 71 fits affordable.
 """
 
-import sys
-from pathlib import Path
-
 import coldrank as cr
 from coldrank.evaluation import tune
 from eval.grouping.paper import commons_splits
+from eval.tables import parser, print_table
 
 OF_USERS, OF_ITEMS = [1, 2, 3, 4, 5, 10, 20, 50], [1, 2, 3, 4, 5, 10, 20]
 GRIDS = {
@@ -18,15 +16,18 @@ GRIDS = {
 }
 
 
-def main(folder):
-    (split,) = commons_splits(folder, 1)
-    print("| model | picked | published | validation perplexity |\n|---|---|---|---|")
-    for name, (grid, published) in GRIDS.items():
+def main():
+    (split,) = commons_splits(parser(__doc__).parse_args().folder, 1)
+
+    def row(name):
+        grid, published = GRIDS[name]
         model = cr.model(name, priors="paper", chains=1, sweeps=48)
         tuned = tune(model, grid, split, "perplexity", scenario="either new")
         picked = ", ".join(map(str, tuned.settings.values()))
-        print(f"| `{name}` | {picked} | {published} | {tuned.value:.2f} |", flush=True)
+        return [f"`{name}`", picked, published, f"{tuned.value:.2f}"]
+
+    print_table(["model", "picked", "published", "validation perplexity"], map(row, GRIDS))
 
 
 if __name__ == "__main__":
-    main(Path(sys.argv[1]))
+    main()

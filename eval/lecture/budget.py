@@ -11,7 +11,7 @@ from pathlib import Path
 import coldrank as cr
 from coldrank.data.generate import generated, generated_catalog
 from eval import datasets
-from eval.lecture.tables import parser, print_table
+from eval.tables import parser, print_table
 from eval.width import in_new_process
 
 MOST_SECONDS = 60
@@ -47,7 +47,7 @@ def main() -> None:
 
     limits = f"within {MOST_SECONDS} s and {MOST_GIGABYTES} GB"
     header = ["model", "fit (s)", "rank all users (s)", "peak (GB)", limits]
-    print_table("ML-1M", header, map(row, given.models or cr.model_names()))
+    print_table(header, map(row, given.models or cr.model_names()), "ML-1M")
 
 
 if __name__ == "__main__":

@@ -11,7 +11,7 @@ from coldrank.retrieval.query import Queries
 from coldrank.retrieval.scorer import Scorer
 from coldrank.retrieval.training import Training
 from eval import datasets
-from eval.lecture.tables import parser, print_table
+from eval.tables import parser, print_table, with_p
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,12 +39,11 @@ class Chance(cr.Model):
 
 
 def show(title: str, report: Report) -> None:
-    def cell(model: str, metric: str) -> str:
-        result = report.result(model, metric)
-        return f"{result.value:.3f}" + ("" if result.p is None else f" (p = {result.p:.0e})")
-
-    rows = ([model, *(cell(model, metric) for metric in report.metrics)] for model in report.models)
-    print_table(title, ["model", *report.metrics], rows)
+    rows = (
+        [model, *(with_p(report.result(model, metric)) for metric in report.metrics)]
+        for model in report.models
+    )
+    print_table(["model", *report.metrics], rows, title)
 
 
 def main() -> None:

@@ -2,7 +2,7 @@
 
 from coldrank.evaluation import compare, splits
 from eval import datasets
-from eval.lecture.tables import parser, print_table
+from eval.tables import parser, print_table
 
 DATA = ("ml-100k", "movietweetings", "lastfm")
 MODELS = (
@@ -21,7 +21,7 @@ def main() -> None:
         [f"`{model}`", *(f"{report.value(model, scenario=each):.3f}" for each in report.scenarios)]
         for model in MODELS
     )
-    print_table("nDCG@10", ["model", *report.scenarios], rows)
+    print_table(["model", *report.scenarios], rows, "nDCG@10")
 
 
 if __name__ == "__main__":

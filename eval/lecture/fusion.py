@@ -7,7 +7,7 @@ Five runs. The fused row has the paper's settings; p tests each row's errors aga
 import coldrank as cr
 from coldrank.evaluation import compare, splits
 from eval import datasets
-from eval.lecture.tables import parser, print_table
+from eval.tables import parser, print_table, with_p
 
 PAPER = cr.SimilarityFusion(users=0.7, both=0.7, neighbours=50, feedback="raw")
 MODELS = {
@@ -26,13 +26,11 @@ def main() -> None:
     data = datasets.ratings("ml-100k", parser(__doc__).parse_args().folder)
     runs = [splits.unseen_users(data, (5, 10, 20), seed=seed) for seed in range(5)]
     report = compare(MODELS, runs, ["MAE"], baseline="all three fused")
-
-    def cell(model: str, scenario: str) -> str:
-        result = report.result(model, "MAE", scenario)
-        return f"{result.value:.3f}" + ("" if result.p is None else f" (p = {result.p:.0e})")
-
-    rows = ([model, *(cell(model, each) for each in report.scenarios)] for model in MODELS)
-    print_table("MAE on ML-100K", ["method", *report.scenarios], rows)
+    rows = (
+        [model, *(with_p(report.result(model, "MAE", each)) for each in report.scenarios)]
+        for model in MODELS
+    )
+    print_table(["method", *report.scenarios], rows, "MAE on ML-100K")
 
 
 if __name__ == "__main__":

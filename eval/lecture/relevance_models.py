@@ -6,7 +6,7 @@ The candidates are the items of the test fold, and any test rating is relevant.
 import coldrank as cr
 from coldrank.evaluation import compare, splits, tune
 from eval import datasets
-from eval.lecture.tables import beside, parser, print_table
+from eval.tables import beside, parser, print_table
 
 PAPER = {"feedback": "raw", "clusters": 50}
 PUBLISHED = {
@@ -36,7 +36,7 @@ def main() -> None:
         tuned = tune(model, SMOOTHINGS, folds, "P@5", **PROTOCOL).model
         rows += [row(name, model, published), row(f"{name}, validated lambda", tuned, published)]
     rows += [row(name, model) for name, model in OTHERS.items()]
-    print_table("ML-100K", ["method", "lambda", "P@5"], rows)
+    print_table(["method", "lambda", "P@5"], rows, "ML-100K")
 
 
 if __name__ == "__main__":

@@ -11,9 +11,8 @@ import numpy as np
 
 import coldrank as cr
 from coldrank.evaluation import Report, compare, splits, tune
-from coldrank.models.neighbours import LOG_BASELINES
 from eval import datasets
-from eval.lecture.tables import beside, parser, print_table
+from eval.tables import beside, parser, print_table
 
 N_USERS, N_ITEMS, RUNS = 428, 516, 5
 CUTS = (1, 10, 20, 40)
@@ -23,6 +22,12 @@ PUBLISHED = {
     "Item-CosSim": {"P": (0.56, 0.46, 0.38, 0.31), "recall": (0.02, 0.13, 0.22, 0.35)},
     "Item-CorSim": {"P": (0.50, 0.38, 0.33, 0.27), "recall": (0.01, 0.11, 0.19, 0.31)},
     "User-CosSim": {"P": (0.55, 0.42, 0.34, 0.27), "recall": (0.02, 0.15, 0.25, 0.39)},
+}
+BASELINES = {
+    "Item-TFIDF": cr.ItemCF(similarity="conditional", damping=0.5, feedback="seen"),
+    "Item-CosSim": cr.ItemCF(similarity="cosine", feedback="seen"),
+    "Item-CorSim": cr.ItemCF(similarity="correlation", feedback="seen"),
+    "User-CosSim": cr.UserCF(similarity="cosine", feedback="seen"),
 }
 LOGITS = np.arange(-6, 7)
 SMOOTHINGS = (1 / (1 + np.exp(-LOGITS))).round(4).tolist()
@@ -42,7 +47,7 @@ def tuned_models(runs: list[splits.Split]) -> dict[str, cr.Model]:
     grids = {
         "UIR-Item, every pair": (cr.UIRItem(neighbours=N_ITEMS), {"smoothing": SMOOTHINGS}),
         "UIR-Item": (cr.UIRItem(), smoothed),
-        **{name: (model, NEIGHBOURS) for name, model in LOG_BASELINES.items()},
+        **{name: (model, NEIGHBOURS) for name, model in BASELINES.items()},
         "UIR-User": (cr.UIRUser(), smoothed),
         "relevance-bm25": (cr.RelevanceBM25(), {**NEIGHBOURS, "strength": [2, 20, 200]}),
     }
@@ -62,7 +67,7 @@ def show(title: str, report: Report) -> None:
         return [name, *cells, "" if p is None else f"{p:.2g}", f"`{report.models[name]}`"]
 
     header = ["method", *report.metrics, "p at P@10", "settings"]
-    print_table(title, header, map(row, report.models))
+    print_table(header, map(row, report.models), title)
 
 
 def plot(models: dict[str, cr.Model], runs: list[splits.Split], path: Path) -> None:

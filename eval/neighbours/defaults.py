@@ -11,7 +11,7 @@ import numpy as np
 import coldrank as cr
 from coldrank.evaluation import compare, splits
 from eval import datasets
-from eval.lecture.tables import parser, print_table
+from eval.tables import parser, print_table
 
 NAMES = ("ml-100k", "ml-1m", "movietweetings", "lastfm", "citeulike")
 GIVEN = {"1 known": 1, "3 known": 3, "80% known": 0.8}
@@ -52,7 +52,7 @@ def print_search(held_out, threads):
         for values in product(*grid.values())
     )
     title = "Validation nDCG@10 over that of popularity, geometric mean of the data sets"
-    print_table(title, ["model", *GIVEN, "all"], map(row, models))
+    print_table(["model", *GIVEN, "all"], map(row, models), title)
 
 
 def print_test(held_out, threads):
@@ -61,7 +61,7 @@ def print_test(held_out, threads):
         return [f"`{model}`", *(" / ".join(f"{v:.3f}" for v in each) for each in values)]
 
     title = f"Test nDCG@10 with {' / '.join(GIVEN)}"
-    print_table(title, ["model", *NAMES], map(row, ["popularity", *MODELS]))
+    print_table(["model", *NAMES], map(row, ["popularity", *MODELS]), title)
 
 
 def main():

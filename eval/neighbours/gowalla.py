@@ -8,7 +8,7 @@ import coldrank as cr
 from coldrank.evaluation import compare, splits, tune
 from coldrank.retrieval.sparse import SparseIndex
 from eval import datasets
-from eval.lecture.tables import beside, parser, print_table
+from eval.tables import beside, parser, print_table
 
 # Anelli et al. (2023).
 PUBLISHED = {"recall@20": 0.1829, "nDCG@20": 0.1520}
@@ -36,7 +36,7 @@ def main():
     split = splits.ready_made(*datasets.gowalla(given.folder))
     tuned = tune("rp3beta", GRID, split, "recall@20", threads=given.threads)
     values = [[label, f"{value:.4f}"] for label, value in tuned.values.items()]
-    print_table("Validation", ["settings", "recall@20"], values)
+    print_table(["settings", "recall@20"], values, "Validation")
 
     models = {
         f"tuned: {next(iter(tuned.values))}": tuned.model,
@@ -49,7 +49,7 @@ def main():
         [label, *(beside(report.value(label, name), PUBLISHED[name], 4) for name in PUBLISHED)]
         for label in models
     ]
-    print_table("Test, with the published figures in brackets", ["rp3beta", *PUBLISHED], rows)
+    print_table(["rp3beta", *PUBLISHED], rows, "Test, with the published figures in brackets")
 
 
 if __name__ == "__main__":

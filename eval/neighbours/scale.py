@@ -1,23 +1,17 @@
 """Time against the size of generated logs, and on a log with one enormous history."""
 
-import time
 from argparse import ArgumentParser
 
 import numpy as np
 
 import coldrank as cr
 from coldrank.data.generate import generated
-from eval.lecture.tables import print_table
 from eval.speed.__main__ import spelled, with_peak_memory
+from eval.tables import print_table
+from eval.width import timed
 
 REQUESTS = 200
 BATCH = 2_000
-
-
-def timed(call):
-    started = time.perf_counter()
-    result = call()
-    return result, time.perf_counter() - started
 
 
 def one_crawler():
@@ -57,7 +51,7 @@ def main():
     header = ["model", "data", "pairs of events (millions)", "fit", "on two threads", "peak MB"]
     header += ["one request", "a user in a batch", "update of 10 events"]
     rows = (row(spec, *log) for spec in given.models for log in logs.items())
-    print_table("One thread, but where stated", header, rows)
+    print_table(header, rows, "One thread, but where stated")
 
 
 if __name__ == "__main__":

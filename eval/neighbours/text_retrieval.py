@@ -13,7 +13,7 @@ import coldrank as cr
 from coldrank.evaluation import compare, splits
 from coldrank.retrieval.scorer import Scorer
 from eval import datasets
-from eval.lecture.tables import beside, parser, print_table
+from eval.tables import beside, parser, print_table
 
 PAPER = {"similarity": "pearson", "neighbours": 50, "shrinkage": 0, "feedback": "raw"}
 WEIGHTINGS = {
@@ -119,7 +119,7 @@ def print_ranking(title, published, folds, threads):
         values = [report.value(name, metric) for metric in metrics]
         return [name, *(beside(*pair, 4) for pair in zip(values, [*figures, None], strict=True))]
 
-    print_table(title, ["method", *metrics], (row(*method) for method in methods))
+    print_table(["method", *metrics], (row(*method) for method in methods), title)
 
 
 def rating_errors(model, fold, threads):
@@ -150,7 +150,7 @@ def print_ratings(folds, threads):
         return [name, *(beside(*pair, 4) for pair in figures)]
 
     header = ["method", "MAE", "RMSE", "share of pairs", "MAE, all", "RMSE, all"]
-    print_table("Table 12, ML-1M", header, (row(*method) for method in methods))
+    print_table(header, (row(*method) for method in methods), "Table 12, ML-1M")
 
 
 def main():
