@@ -10,13 +10,15 @@ import numpy as np
 
 from coldrank.data.catalog import Catalog
 from coldrank.data.splits import Split
-from coldrank.errors import DataError, SettingError
+from coldrank.errors import SettingError
 from coldrank.evaluation.judgements import Relevance
+from coldrank.evaluation.measuring import Candidates, Plan
 from coldrank.evaluation.metrics import Metric, higher_is_better, metrics_named
 from coldrank.evaluation.report import Report, ScenarioSummary, Timing
 from coldrank.evaluation.results import Result, p_values, pooled
-from coldrank.evaluation.trial import Candidates, Plan, Trial, run_trial
+from coldrank.evaluation.trial import Trial, run_trial
 from coldrank.retrieval import registry
+from coldrank.retrieval.collection import check_catalog
 from coldrank.retrieval.model import Model
 from coldrank.retrieval.progress import tracked
 from coldrank.retrieval.settings import validated, whole_number
@@ -55,8 +57,7 @@ def compare(
     labelled, listed = _labelled(models), list(named_splits(split))
     if not listed:
         raise SettingError("give at least one split, such as splits.cold_start(data)")
-    if not isinstance(catalog, Catalog | None):
-        raise DataError("catalog must be a Catalog: make one with Catalog.read or from_frame")
+    check_catalog(catalog)
     plan = Plan(
         metrics_named(_default_metrics(listed[0][1]) if metrics is None else metrics),
         validated("relevance", relevance, Relevance),

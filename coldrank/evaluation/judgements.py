@@ -1,15 +1,19 @@
 """Turning held-out events into relevance judgements."""
 
+from collections.abc import Collection, Mapping
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
 
+from coldrank.data.arrays import Longs
 from coldrank.data.histories import Histories
 from coldrank.data.interactions import Interactions
 from coldrank.data.rows import Rows
 from coldrank.retrieval.settings import validated
 
 Relevance: TypeAlias = Literal["likes", "any", "graded"]
+# For each query: items with their scores or grades, or else a list of items.
+ByQuery: TypeAlias = Mapping[Any, Mapping[Any, float] | Collection[Any]]
 
 
 def graded(events: Histories, relevance: Relevance) -> Rows:
@@ -38,6 +42,18 @@ def judgements(test: Interactions, relevance: Relevance = "likes") -> dict[Any, 
     return found
 
 
-def with_relevant(grades: Rows) -> Any:
+def as_grades(
+    given: Interactions | ByQuery, relevance: Relevance
+) -> Mapping[Any, Mapping[Any, float]]:
+    """Grades by query and item, from test events, from grades, or from lists of relevant items."""
+    if isinstance(given, Interactions):
+        return judgements(given, relevance)
+    return {
+        query: items if isinstance(items, Mapping) else dict.fromkeys(items, 1)
+        for query, items in given.items()
+    }
+
+
+def with_relevant(grades: Rows) -> Longs:
     """The rows that have a relevant item. No ranking can be right or wrong for the others."""
     return np.flatnonzero(grades.where(grades.values > 0).lengths)

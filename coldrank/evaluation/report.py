@@ -12,9 +12,10 @@ from coldrank.data.arrays import Doubles
 from coldrank.data.splits import Scenario
 from coldrank.errors import SettingError
 from coldrank.evaluation.display import documents
+from coldrank.evaluation.measuring import Outcome
 from coldrank.evaluation.metrics import built_in
 from coldrank.evaluation.results import Result
-from coldrank.evaluation.trial import Outcome, Trial
+from coldrank.evaluation.trial import Trial
 from coldrank.evaluation.verdict import Verdict, verdict
 from coldrank.models.grouping import Groups
 from coldrank.retrieval.model import Model
@@ -51,7 +52,7 @@ class ScenarioSummary:
 
 @dataclass(frozen=True)
 class Timing:
-    """The mean time of a fit, without any calibration, and of one query in a batch."""
+    """The mean time of a fit, and of one query in a batch, without calibration or compilation."""
 
     fit_seconds: float
     query_ms: float | None

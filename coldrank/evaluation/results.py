@@ -8,6 +8,7 @@ import numpy as np
 
 from coldrank.data.arrays import Array, Doubles
 from coldrank.data.splits import Scenario
+from coldrank.evaluation.measuring import Outcome
 from coldrank.evaluation.metrics import (
     CalibrationError,
     Coverage,
@@ -16,7 +17,7 @@ from coldrank.evaluation.metrics import (
     calibration_error,
 )
 from coldrank.evaluation.statistics import SIGNIFICANT, holm, mean_interval, wilcoxon
-from coldrank.evaluation.trial import Outcome, Trial
+from coldrank.evaluation.trial import Trial
 
 
 def _nothing() -> Doubles:

@@ -4,7 +4,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, replace
 from itertools import chain, count, repeat
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 
@@ -13,14 +13,11 @@ from coldrank.data.ids import id_text
 from coldrank.data.interactions import Interactions
 from coldrank.data.rows import Rows, offsets
 from coldrank.errors import DataError, SettingError
-from coldrank.evaluation.judgements import Relevance, graded, with_relevant
+from coldrank.evaluation.judgements import ByQuery, Relevance, graded, with_relevant
 from coldrank.evaluation.judgements import judgements as judgements_of
 from coldrank.evaluation.metrics import Coverage, Metric, metrics_named
 from coldrank.retrieval.metrics import RankingMetric, TrecMetric
 from coldrank.retrieval.results import Run
-
-# For each query: items with their scores or grades, or else a list of items.
-ByQuery: TypeAlias = Mapping[Any, Mapping[Any, float] | Collection[Any]]
 
 PLAIN_METRICS = ("P@10", "nDCG@10", "MAP")
 

@@ -12,10 +12,9 @@ from coldrank.data.arrays import Floats
 from coldrank.data.ids import Id, id_text
 from coldrank.data.interactions import Interactions
 from coldrank.errors import DataError
-from coldrank.evaluation.judgements import Relevance
-from coldrank.evaluation.judgements import judgements as judgements_of
+from coldrank.evaluation.judgements import ByQuery, Relevance, as_grades
 from coldrank.evaluation.metrics import Metric
-from coldrank.evaluation.runs import PLAIN_METRICS, ByQuery, Measured, measure, query_ids
+from coldrank.evaluation.runs import PLAIN_METRICS, Measured, measure, query_ids
 from coldrank.retrieval.results import Run
 
 File: TypeAlias = str | PathLike[str]
@@ -69,16 +68,12 @@ def write_qrels(
     judgements: Interactions | ByQuery, path: File, *, relevance: Relevance = "likes"
 ) -> None:
     """Write grades, or test events graded by `relevance` as in `compare`."""
-    if isinstance(judgements, Interactions):
-        judgements = judgements_of(judgements, relevance)
     _write(
         path,
         (
             f"{_query_field(query)} 0 {_field(item)} {grade:.9g}\n"
-            for query, items in judgements.items()
-            for item, grade in (
-                items if isinstance(items, Mapping) else dict.fromkeys(items, 1)
-            ).items()
+            for query, grades in as_grades(judgements, relevance).items()
+            for item, grade in grades.items()
         ),
     )
 

@@ -14,6 +14,7 @@ from coldrank.evaluation.metrics import Metric
 from coldrank.evaluation.report import Report
 from coldrank.retrieval import registry
 from coldrank.retrieval.model import Model
+from coldrank.retrieval.specs import spelled_settings
 
 Grid = Mapping[str, Any]
 
@@ -51,7 +52,7 @@ def tune(
     value in the one named; of equals, the first. `options` are those of `compare`.
     """
     base = registry.model(model)
-    combinations = {_label(each): each for each in _combinations(grid)}
+    combinations = {spelled_settings(each) or "as given": each for each in _combinations(grid)}
     if not combinations:
         raise SettingError("the grid is empty: write it as {'setting': [value, value]}")
     candidates = {label: base.but(**settings) for label, settings in combinations.items()}
@@ -81,10 +82,6 @@ def _combinations(grid: Grid | Iterable[Grid]) -> Iterable[dict[str, Any]]:
             for values in each.values()
         ]
         yield from (dict(zip(each, values, strict=True)) for values in product(*choices))
-
-
-def _label(settings: dict[str, Any]) -> str:
-    return ",".join(f"{name}={value}" for name, value in settings.items()) or "as given"
 
 
 def _validation(split: Splits, scenario: str | None) -> list[Splits]:

@@ -1,7 +1,6 @@
 """A probability of a like for any ranker, learned from its scores on held-out training events."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 import numpy as np
 
@@ -11,14 +10,12 @@ from coldrank.data.splits.draws import random_places
 from coldrank.errors import ColdrankError
 from coldrank.retrieval import registry
 from coldrank.retrieval.abilities import Need, Offer
-from coldrank.retrieval.factored import Factored
 from coldrank.retrieval.model import Model
 from coldrank.retrieval.query import Queries
-from coldrank.retrieval.results import Part
 from coldrank.retrieval.scorer import Scorer, Update
 from coldrank.retrieval.settings import Seed
-from coldrank.retrieval.topk import Selection
 from coldrank.retrieval.training import Training
+from coldrank.retrieval.wrapper import Wrapper
 
 # Users and items are each classed by their events: none, 1, 2 to 5, 6 to 19, and more.
 EVIDENCE_FROM = (1, 2, 6, 20)
@@ -40,21 +37,16 @@ RANGE_PRIOR_WEIGHT = 3
 
 
 @dataclass(frozen=True, eq=False)
-class CalibratedScorer(Scorer):
+class CalibratedScorer(Wrapper):
     """Ranks exactly as `inner` does. `events` counts each item's events.
 
     In class c, P(like) runs straight from one of `chances[c]` to the next, which it reaches at
     the percentiles in `knots[c]`.
     """
 
-    inner: Scorer
     knots: Doubles
     chances: Doubles
     events: Longs
-
-    @property
-    def n_items(self) -> int:
-        return self.inner.n_items
 
     def probability(self, queries: Queries, rows: Indices, items: Indices) -> Floats:
         places = _percentiles(self.inner, self.events, queries, rows, items)
@@ -65,49 +57,8 @@ class CalibratedScorer(Scorer):
             found[pairs] = np.interp(places[pairs], self.knots[each], self.chances[each])
         return found
 
-    def scores(self, queries: Queries) -> Floats:
-        return self.inner.scores(queries)
-
-    def top(self, queries: Queries, selection: Selection) -> tuple[Indices, Floats]:
-        return self.inner.top(queries, selection)
-
-    def item_scores(self, queries: Queries, item: int) -> Floats:
-        return self.inner.item_scores(queries, item)
-
-    def rating(self, queries: Queries, rows: Indices, items: Indices) -> Floats:
-        return self.inner.rating(queries, rows, items)
-
-    def distribution(
-        self, queries: Queries, rows: Indices, items: Indices
-    ) -> tuple[Floats, Floats]:
-        return self.inner.distribution(queries, rows, items)
-
-    def audience(self, queries: Queries, item: int) -> Floats:
-        return self.inner.audience(queries, item)
-
-    def similar(self, liking: Queries) -> Floats:
-        return self.inner.similar(liking)
-
-    def informativeness(self, queries: Queries, skipped: Indices) -> Floats:
-        return self.inner.informativeness(queries, skipped)
-
-    def sampled(self, seed: int) -> Scorer:
-        return replace(self, inner=self.inner.sampled(seed))
-
-    def explain(self, query: Queries, item: int) -> list[Part]:
-        return self.inner.explain(query, item)
-
     def updated(self, update: Update) -> Scorer:
         return replace(self, inner=self.inner.updated(update), events=update.counts.events)
-
-    def without(self, users: Indices) -> Scorer:
-        return replace(self, inner=self.inner.without(users))
-
-    def proxy(self) -> Factored | None:
-        return self.inner.proxy()
-
-    def summary(self) -> dict[str, Any]:
-        return self.inner.summary()
 
     def is_sound(self) -> bool:
         curves_fit = self.knots.shape == self.chances.shape == (N_CLASSES, KNOTS)

@@ -13,6 +13,7 @@ from coldrank.data.histories import Histories, ItemCounts
 from coldrank.data.ids import Id, Ids
 from coldrank.data.interactions import Interactions
 from coldrank.data.stored import Stored
+from coldrank.errors import DataError
 from coldrank.retrieval.scorer import BLANK, Update
 from coldrank.retrieval.store import HistoryStore
 
@@ -43,6 +44,8 @@ class Collection(Stored):
 
     @staticmethod
     def of(data: Interactions, catalog: Catalog | None) -> "Collection":
+        _check_events(data)
+        check_catalog(catalog)
         items = servable_items(data.items, catalog)
         histories = data.histories_over(items)
         return Collection(
@@ -80,6 +83,8 @@ class Collection(Stored):
         return np.maximum(self.items.find_all(items), BLANK)
 
     def updated(self, events: Interactions, catalog: Catalog | None) -> tuple["Collection", Update]:
+        _check_events(events)
+        check_catalog(catalog)
         users, items = self.users.extended(events.users), self.items.extended(events.items)
         merged, described = self.catalog, np.empty(0, np.int32)
         if catalog is not None:
@@ -122,6 +127,16 @@ class Collection(Stored):
             widths.add(len(self.catalog))
         in_range = (self.retired >= 0) & (self.retired < len(self.items))
         return len(widths) == 1 and bool(in_range.all()) and len(self.store.base) <= len(self.users)
+
+
+def _check_events(events: object) -> None:
+    if not isinstance(events, Interactions):
+        raise DataError("events must be Interactions: make them with Interactions.read or from_*")
+
+
+def check_catalog(catalog: object) -> None:
+    if not isinstance(catalog, Catalog | None):
+        raise DataError("catalog must be a Catalog: make one with Catalog.read or from_frame")
 
 
 def servable_items(with_events: Ids, catalog: Catalog | None) -> Ids:

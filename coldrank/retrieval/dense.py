@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from coldrank.data.arrays import Floats
+from coldrank.data.rows import Rows
 from coldrank.data.stored import Stored
 from coldrank.retrieval.compiled import kernel
 
@@ -38,6 +39,12 @@ class DenseIndex(Stored):
         if self.prior is not None:
             scores += self.prior
         return scores
+
+    def likeness(self, chosen: Rows) -> Floats:
+        """The dot product of every item's weights with those of the one that each row names."""
+        asked = np.zeros((len(chosen), self.n_terms), np.float32)
+        asked[chosen.owners] = self.weights[:, chosen.indices].T
+        return self.scores(asked)
 
     def column(self, item: int) -> Floats:
         """An item's weight for every term."""

@@ -7,6 +7,7 @@ import re
 import shutil
 from collections.abc import Callable
 from dataclasses import fields, is_dataclass
+from hashlib import file_digest
 from importlib import import_module
 from pathlib import Path
 from typing import IO, Any
@@ -151,11 +152,8 @@ def _stored_class(name: str) -> type[Stored]:
 
 
 def _checksum(path: Path) -> str:
-    digest = xxh3_128()
     with path.open("rb") as file:
-        while chunk := file.read(2**20):
-            digest.update(chunk)
-    return digest.hexdigest()
+        return file_digest(file, xxh3_128).hexdigest()
 
 
 def _verified(path: Path, checksum: str) -> Path:

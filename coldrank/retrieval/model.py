@@ -15,6 +15,8 @@ from coldrank.retrieval.collection import Collection
 from coldrank.retrieval.ranker import Ranker
 from coldrank.retrieval.scorer import Scorer
 from coldrank.retrieval.settings import validated
+from coldrank.retrieval.specs import parts, spelled_settings
+from coldrank.retrieval.specs import spelled as spelled
 from coldrank.retrieval.threads import Threads
 from coldrank.retrieval.training import Training
 
@@ -41,10 +43,6 @@ class Model(Stored, ABC):
         self, data: Interactions, *, catalog: Catalog | None = None, threads: int | None = None
     ) -> Ranker:
         """Train on `data`, by default on every core. The result does not depend on `threads`."""
-        if not isinstance(data, Interactions):
-            raise DataError("fit takes Interactions: make them with Interactions.read or from_*")
-        if not isinstance(catalog, Catalog | None):
-            raise DataError("catalog must be a Catalog: make one with Catalog.read or from_frame")
         collection = Collection.of(data, catalog)
         with Threads(threads) as pool:
             training = Training.local(
@@ -68,7 +66,7 @@ class Model(Stored, ABC):
             if hint is Model:
                 value = registry.model(value)
             elif hint == tuple[Model, ...]:
-                listed = value.split("+") if isinstance(value, str) else value
+                listed = parts(value, "+") if isinstance(value, str) else value
                 value = tuple(map(registry.model, listed))
             else:
                 value = validated(f"{self.name}: {name}", value, hint)
@@ -94,26 +92,21 @@ class Model(Stored, ABC):
 
     def __str__(self) -> str:
         """The model as the command line spells it, without the settings left at their default."""
-        changed = [
-            f"{field.name}={spelled(value)}"
+        defaults = {
+            field.name: field.default
+            if field.default_factory is MISSING
+            else field.default_factory()
             for field in fields(self)
-            if spelled(value := getattr(self, field.name))
-            != spelled(
-                field.default if field.default_factory is MISSING else field.default_factory()
-            )
-        ]
-        return ":".join([self.name, ",".join(changed)]) if changed else self.name
+        }
+        changed = {
+            name: value
+            for name, value in self.settings.items()
+            if spelled(value) != spelled(defaults[name])
+        }
+        return f"{self.name}:{spelled_settings(changed)}" if changed else self.name
 
 
 @cache
 def _setting_types(cls: type[Model]) -> dict[str, Any]:
     hints = get_type_hints(cls, include_extras=True)
     return {field.name: hints[field.name] for field in fields(cls)}
-
-
-def spelled(value: Any) -> str:
-    if isinstance(value, tuple):
-        return "+".join(map(spelled, value))
-    if isinstance(value, float):
-        return repr(value).removesuffix(".0")
-    return str(value).lower() if isinstance(value, bool | None) else str(value)

@@ -43,6 +43,16 @@ class Padded(Scorer):
     ) -> tuple[Floats, Floats]:
         return self.inner.distribution(_narrowed(queries, self.inner), rows, self._known(items))
 
+    def audience(self, queries: Queries, item: int) -> Floats:
+        return self.inner.audience(_narrowed(queries, self.inner), int(self._known(item)))
+
+    def informativeness(self, queries: Queries, skipped: Indices) -> Floats:
+        known = skipped[skipped < self.inner.n_items]
+        return self._widened(self.inner.informativeness(_narrowed(queries, self.inner), known))
+
+    def sampled(self, seed: int) -> Scorer:
+        return replace(self, inner=self.inner.sampled(seed))
+
     def explain(self, query: Queries, item: int) -> list[Part]:
         return self.inner.explain(_narrowed(query, self.inner), int(self._known(item)))
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
-from itertools import chain
+from itertools import chain, count
 from os import PathLike
 from typing import TYPE_CHECKING, Any
 
@@ -14,7 +14,7 @@ from coldrank.data.ids import Id
 from coldrank.data.interactions import Interactions
 from coldrank.data.rows import Rows
 from coldrank.data.stored import Stored
-from coldrank.errors import DataError, UnsupportedError
+from coldrank.errors import UnsupportedError
 from coldrank.retrieval.abilities import WAYS_OUT, Offer
 from coldrank.retrieval.blend import DEFAULT_WEIGHT, blend
 from coldrank.retrieval.collection import Collection
@@ -169,7 +169,7 @@ class Ranker(Stored):
     def audience(self, item: Id, k: int = 10, *, include_seen: bool = False) -> Hits:
         """The users whom an item suits best, among those who have no event with it."""
         self.require("personal")
-        known = self.collection
+        known, k = self.collection, whole_number("k", k, least=0)
         index = int(known.item_indices([item])[0])
         everyone = np.arange(len(known.users), dtype=np.int32)
         scores = np.empty((1, len(everyone)), np.float32)
@@ -179,24 +179,30 @@ class Ranker(Stored):
             if not include_seen:
                 suited[queries.owners[queries.indices == index]] = -np.inf
             scores[0, start : start + USERS_AT_ONCE] = suited
-        k = min(whole_number("k", k, least=0), len(everyone))
+        k = min(k, len(everyone))
         allowed = Selection(max(k, 1), everyone, everyone, Rows.from_lists([[]], len(everyone)))
         users, best = select(scores, allowed)
         basis: Basis = "prior" if index == BLANK else "history"
         return found_hits(known.users, users[0, :k], best[0, :k], basis)
 
     def explain(self, query: Query | Id, item: Id) -> Explanation:
-        """The history items, groups and experts behind a score, in parts that add up to it."""
+        """The history items, groups and experts behind a score, in parts that add up to it.
+
+        An explanation is shown to a user, so other users appear only as numbered neighbours.
+        """
         known = self.collection
         queries, _ = resolve(known, [query])
-        index = int(known.item_indices([item])[0])
-        ids = {"item": known.items, "user": known.users}
-        parts = [
-            Part(kind, ids[kind].values.item(name) if kind in ids else name, float(value), expert)
-            for kind, name, value, expert in self.scorer.explain(queries, index)
-            if value or kind == "prior"
-        ]
-        parts.sort(key=lambda part: -abs(part.value))
+        index, neighbours = int(known.item_indices([item])[0]), count(1)
+
+        def named(part: Part) -> Part:
+            if part.kind == "user":
+                part = part._replace(kind="neighbour", name=next(neighbours))
+            elif part.kind == "item":
+                part = part._replace(name=known.items.values.item(part.name))
+            return part._replace(value=float(part.value))
+
+        found = sorted(self.scorer.explain(queries, index), key=lambda part: -abs(part.value))
+        parts = [named(part) for part in found if part.value or part.kind == "prior"]
         return Explanation(item, float(self.scorer.scores(queries)[0, index]), parts)
 
     def ask(
@@ -220,10 +226,6 @@ class Ranker(Stored):
         self, new_events: Interactions | None = None, *, catalog: Catalog | None = None
     ) -> "Ranker":
         """A ranker that also serves these events and items, without a refit."""
-        if not isinstance(new_events, Interactions | None):
-            raise DataError(
-                "updated takes Interactions: make them with Interactions.read or from_*"
-            )
         events = Interactions.from_arrays([], []) if new_events is None else new_events
         collection, update = self.collection.updated(events, catalog)
         return replace(self, collection=collection, scorer=self.scorer.updated(update))

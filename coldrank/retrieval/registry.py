@@ -6,6 +6,7 @@ from pkgutil import resolve_name
 from typing import TYPE_CHECKING, Any
 
 from coldrank.errors import SettingError
+from coldrank.retrieval.specs import parsed
 
 if TYPE_CHECKING:
     from coldrank.retrieval.model import Model
@@ -79,12 +80,8 @@ def model(spec: "str | Model" = DEFAULT_MODEL, /, **settings: Any) -> "Model":
         return spec.but(**settings) if settings else spec
     if not isinstance(spec, str):
         raise SettingError(f"a model is a name or a Model, not {spec!r}")
-    name, _, listed = spec.partition(":")
-    pairs = [pair.partition("=") for pair in listed.split(",") if pair.strip()]
-    if not all(equals for _, equals, _ in pairs):
-        raise SettingError(f"cannot read {spec!r}: write name:key=value,key=value")
-    written = {key.strip().replace("-", "_"): value.strip() for key, _, value in pairs}
-    return model_class(name.strip()).create(**{**written, **settings})
+    name, written = parsed(spec)
+    return model_class(name).create(**{**written, **settings})
 
 
 def suggestion(wrong: str, known: list[str]) -> str:

@@ -88,7 +88,7 @@ def found_hits(ids: Ids, indices: Indices, scores: Floats, basis: Basis) -> Hits
 
 
 class Part(NamedTuple):
-    """One reason for a score. `kind` is "item", "user", "group", "word", "prior" and so on."""
+    """One reason for a score. `kind` is "item", "neighbour", "group", "word", "prior"...."""
 
     kind: str
     name: Any

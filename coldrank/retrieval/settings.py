@@ -9,6 +9,7 @@ import numpy as np
 from msgspec import Meta
 
 from coldrank.errors import SettingError
+from coldrank.retrieval.specs import parts
 
 Count: TypeAlias = Annotated[int, Meta(ge=1, le=2**31 - 1)]
 Seed: TypeAlias = Annotated[int, Meta(ge=0, le=2**63 - 1)]
@@ -21,7 +22,7 @@ def validated(name: str, value: Any, hint: Any) -> Any:
     """The value in the annotated type. Text is converted, as it comes from a command line."""
     given = value.tolist() if isinstance(value, np.generic | np.ndarray) else value
     if get_origin(hint) is tuple and isinstance(given, str):
-        given = given.split("+")
+        given = parts(given, "+")
     if type(None) in get_args(hint) and isinstance(given, str) and given.lower() == "none":
         given = None
     try:

@@ -1,16 +1,20 @@
 import pickle
+import time
 from dataclasses import dataclass
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import pytrec_eval
+from numba.core import event
+from numba.core.compiler_lock import global_compiler_lock
 from scipy import stats
 
 import coldrank as cr
 from coldrank.data.generate import generated, generated_catalog
 from coldrank.evaluation import compare, splits, trec, tune
 from coldrank.evaluation.judgements import judgements
+from coldrank.integrations.function import MatrixFunction
 
 DATA = generated(4000, 150, 80)
 COLD = splits.cold_start(DATA, new_users=0.2, new_items=0.2)
@@ -229,3 +233,24 @@ def test_tune_says_why_nothing_can_be_chosen():
         tune("popularity", {}, LATER, "MAE")
     with pytest.raises(cr.SettingError, match="no setting 'neighbors'"):
         tune("item-cf", {"neighbors": [1]}, LATER)
+
+
+def test_times_leave_out_compilation_and_the_first_query(monkeypatch):
+    clock = [0.0]
+    monkeypatch.setattr(time, "perf_counter", lambda: clock[0])
+    monkeypatch.setattr(event, "timer", lambda: clock[0])
+
+    def learn(likes):
+        with global_compiler_lock:
+            clock[0] += 100
+        clock[0] += 2
+        delays = iter([50])
+
+        def score(histories):
+            clock[0] += next(delays, 0)
+            return histories
+
+        return score
+
+    [timing] = compare(MatrixFunction(learn), UNSEEN, "P@10").timings.values()
+    assert (timing.fit_seconds, timing.query_ms) == (2, 0)

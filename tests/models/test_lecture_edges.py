@@ -1,9 +1,13 @@
-"""Degenerate data, for the linear, relevance and fusion models."""
+"""Degenerate data and updates, for the linear, relevance and fusion models."""
+
+import tracemalloc
 
 import numpy as np
 import pytest
 
 import coldrank as cr
+from coldrank.data.generate import generated
+from coldrank.retrieval.requests import resolve
 
 SPECS = [
     *("spectral", "ease", "uir-item", "uir-user", "relevance-bm25:absences=true"),
@@ -32,3 +36,28 @@ def test_everything_stays_finite(spec, case):
             if "rating" in ranker.model.offers:
                 assert np.isfinite(ranker.rating(query, list("abz"))).all()
         assert np.isfinite(ranker.similar("a").scores + ranker.audience("a").scores).all()
+
+
+@pytest.mark.parametrize("spec", ["uir-item", "relevance-bm25", "similarity-fusion", "parzen"])
+def test_a_small_update_and_a_search_after_it_copy_no_index(spec):
+    ranker = cr.model(spec).fit(generated(60_000, 2_000, 5_000, "log"))
+    news = cr.Interactions.from_arrays(["newcomer"], ["fresh"])
+    ranker.updated(news).search("newcomer")
+    tracemalloc.start()
+    ranker.updated(news).search("newcomer")
+    peak = tracemalloc.get_traced_memory()[1]
+    tracemalloc.stop()
+    assert peak < 8 * len(ranker.scorer.proxy().index.postings.values) / 2
+
+
+@pytest.mark.parametrize("spec", [*SPECS, "parzen:space=unified"])
+def test_after_updates_one_item_and_the_export_score_as_a_search_does(spec):
+    ranker = cr.model(spec).fit(generated(900, 60, 50))
+    for seed in (1, 2, 3):
+        ranker = ranker.updated(generated(100, 60 + seed, 50 + seed, seed=seed))
+    scorer, (queries, _) = ranker.scorer, resolve(ranker.collection, ranker.users[:9])
+    scores = scorer.scores(queries)
+    for item in (1, scorer.n_items - 1):
+        np.testing.assert_allclose(scorer.item_scores(queries, item), scores[:, item], 1e-4, 1e-5)
+    if "index" in ranker.model.offers:
+        np.testing.assert_allclose(scorer.proxy().scores(queries), scores, 1e-4, 1e-5)

@@ -7,6 +7,7 @@ from numpy.testing import assert_allclose
 
 import coldrank as cr
 from coldrank.retrieval import training
+from coldrank.retrieval.requests import resolve
 from coldrank.testing import check_model
 from tests.models.dense_data import interactions, random_ratings, score_table
 
@@ -52,6 +53,31 @@ def test_erasing_users_from_the_dual_form_equals_fitting_without_them():
     likes = (ratings[:10] >= 4).astype(float)
     expected = likes @ ease_by_regression(likes, 3)
     assert_allclose(score_table(ranker, ratings[:10]), expected, atol=1e-4)
+
+
+@pytest.mark.parametrize("shape", [(40, 15), (12, 30)], ids=["primal", "dual"])
+def test_ease_learns_a_new_item_as_a_refit_would(shape):
+    ratings = random_ratings(*shape)
+    likes, early, first = (ratings >= 4).astype(float), ratings.copy(), np.zeros(shape)
+    early[:, -1], first[:6, -1] = 0, ratings[:6, -1]
+    ranker = cr.EASE(l2=30).fit(interactions(early)).updated(interactions(first))
+    ranker = ranker.updated(interactions(ratings - early - first))
+    weights, refit = score_table(ranker, 5 * np.eye(shape[1])), ease_by_regression(likes, 30)
+    assert_allclose(weights[:-1, -1], refit[:-1, -1], atol=1e-5)
+    assert_allclose(weights[-1, :-1], refit[-1, :-1], atol=0.15 * refit[-1].max())
+
+
+@pytest.mark.parametrize("shape", [(40, 15), (12, 30)], ids=["primal", "dual"])
+def test_eases_new_items_score_alike_in_explanations_and_exports(shape):
+    ratings = random_ratings(*shape)
+    is_new = np.arange(shape[1]) >= shape[1] - 3
+    ranker = cr.EASE(l2=3).fit(interactions(ratings * ~is_new))
+    ranker = ranker.updated(interactions(ratings * is_new)).without(users=[5])
+    queries, _ = resolve(ranker.collection, range(shape[0]))
+    scorer, scores = ranker.scorer, ranker.scorer.scores(queries)
+    by_column = [scorer.item_scores(queries, item) for item in range(scorer.n_items)]
+    assert_allclose(np.transpose(by_column), scores, atol=1e-4)
+    assert_allclose(scorer.proxy().scores(queries), scores, atol=1e-4)
 
 
 def test_ease_refuses_before_it_allocates():

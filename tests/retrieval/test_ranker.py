@@ -4,12 +4,14 @@ import multiprocessing
 import os
 import subprocess
 import sys
+from dataclasses import dataclass
 
 import numpy as np
 import pytest
 
 import coldrank as cr
 from coldrank import Query
+from coldrank.retrieval.scorer import Scorer
 
 USERS, ITEMS = ["u1", "u1", "u2", "u2", "u2", "u3", "u3", "u4", "u4"], list("ababccdde")
 
@@ -148,3 +150,51 @@ def test_importing_the_package_imports_nothing_heavy():
 def test_a_tuple_that_is_an_id_is_not_taken_for_a_list_of_ids():
     data = cr.Interactions.from_arrays([1, 1, 2], [(1, 2), (3, 4), (1, 2)])
     assert cr.model("popularity").fit(data).search(Query(), exclude=[(3, 4)]).items == [(1, 2)]
+
+
+@pytest.mark.parametrize("name", ["user-cf", "rm1", "similarity-fusion"])
+def test_an_explanation_names_no_other_user(name):
+    explanation = cr.model(name).fit(cr.Interactions.from_arrays(USERS, ITEMS)).explain("u1", "c")
+    assert ("neighbour", 1) in [(part.kind, part.name) for part in explanation]
+    assert not {part.name for part in explanation} & set(USERS)
+
+
+@pytest.mark.parametrize(
+    "call",
+    [
+        lambda ranker: ranker.search(Query(history=[["a", 5]])),
+        lambda ranker: ranker.search(Query(user=["u1"])),
+        lambda ranker: ranker.rating([["a"]], ["b"]),
+        lambda ranker: ranker.updated(catalog="items.csv"),
+    ],
+)
+def test_an_argument_of_the_wrong_shape_is_refused(ranker, call):
+    with pytest.raises(cr.DataError):
+        call(ranker)
+
+
+def test_asking_and_exploring_outlive_a_new_item():
+    @dataclass(frozen=True, eq=False)
+    class Curious(Scorer):
+        seed: int = 0
+        n_items = 6
+
+        def scores(self, queries):
+            return np.full((len(queries), 6), self.seed, np.float32)
+
+        def informativeness(self, queries, skipped):
+            return self.scores(queries)
+
+        def sampled(self, seed):
+            return Curious(seed)
+
+    class Plugin(cr.Model):
+        name, offers = "plugin", frozenset({"ask", "explore"})
+
+        def train(self, training):
+            return Curious()
+
+    ranker = Plugin().fit(cr.Interactions.from_arrays(USERS, ITEMS))
+    ranker = ranker.updated(cr.Interactions.from_arrays(["u1"], ["new"]))
+    assert "new" in ranker.ask(Query(), 9).items
+    assert ranker.search(Query(), explore=3).scores == [3] * 6

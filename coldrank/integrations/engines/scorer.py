@@ -20,6 +20,7 @@ from coldrank.retrieval.scorer import Scorer, Update
 from coldrank.retrieval.settings import Count, whole_number
 from coldrank.retrieval.topk import Selection
 from coldrank.retrieval.training import Training
+from coldrank.retrieval.wrapper import Wrapper
 
 SPARE_HITS = 10
 DEEPER = 4
@@ -68,24 +69,15 @@ def check_route(ranker: Ranker, shortlist: int | None) -> None:
         )
 
 
-def native(ranker: Ranker) -> Ranker:
-    """The ranker without any engine."""
-    scorer = ranker.scorer
-    return replace(ranker, scorer=scorer.inner) if isinstance(scorer, EngineScorer) else ranker
-
-
 def through(ranker: Ranker, impacts: Impacts, engine: Engine, shortlist: int | None) -> Ranker:
     exact = "index" in ranker.model.offers
-    scorer = EngineScorer(native(ranker).scorer, impacts, engine, None if exact else shortlist)
+    native = ranker.scorer.inner if isinstance(ranker.scorer, EngineScorer) else ranker.scorer
+    scorer = EngineScorer(native, impacts, engine, None if exact else shortlist)
     return replace(ranker, scorer=scorer)
 
 
-def _forwarded(name: str) -> Any:
-    return lambda self, *arguments: getattr(self.inner, name)(*arguments)
-
-
 @dataclass(frozen=True, eq=False)
-class EngineScorer(Scorer):
+class EngineScorer(Wrapper):
     """The engine finds the items, and `inner` gives them their exact scores.
 
     With no `shortlist`, the engine is asked for more until no item further down could be among
@@ -93,27 +85,9 @@ class EngineScorer(Scorer):
     for an empty history, or meets one of its limits, `inner` ranks the rest.
     """
 
-    inner: Scorer
     impacts: Impacts
     engine: Engine
     shortlist: int | None
-
-    scores = _forwarded("scores")
-    scores_at = _forwarded("scores_at")
-    item_scores = _forwarded("item_scores")
-    probability = _forwarded("probability")
-    rating = _forwarded("rating")
-    distribution = _forwarded("distribution")
-    audience = _forwarded("audience")
-    similar = _forwarded("similar")
-    informativeness = _forwarded("informativeness")
-    sampled = _forwarded("sampled")
-    explain = _forwarded("explain")
-    proxy = _forwarded("proxy")
-
-    @property
-    def n_items(self) -> int:
-        return self.inner.n_items
 
     def top(self, queries: Queries, selection: Selection) -> tuple[Indices, Floats]:
         items, best = selection.empty_table()

@@ -13,10 +13,9 @@ from coldrank.data.ids import id_text
 from coldrank.data.interactions import Interactions
 from coldrank.data.rows import Rows
 from coldrank.errors import DataError, SettingError
-from coldrank.evaluation.judgements import Relevance
-from coldrank.evaluation.judgements import judgements as judgements_of
+from coldrank.evaluation.judgements import ByQuery, Relevance, as_grades
 from coldrank.evaluation.metrics import built_in
-from coldrank.evaluation.runs import ByQuery, query_ids
+from coldrank.evaluation.runs import query_ids
 from coldrank.evaluation.trec import Values, scored
 from coldrank.integrations.ranx.process import call, imported
 from coldrank.integrations.ranx.worker import ranx_run
@@ -127,11 +126,8 @@ def _barely_parted(run: Run | ByQuery) -> Values:
 
 
 def _grades(judgements: Interactions | ByQuery, relevance: Relevance) -> dict[str, dict[str, int]]:
-    if isinstance(judgements, Interactions):
-        judgements = judgements_of(judgements, relevance)
     qrels = {}
-    for query, items in judgements.items():
-        grades = items if isinstance(items, Mapping) else dict.fromkeys(items, 1)
+    for query, grades in as_grades(judgements, relevance).items():
         if not all(float(grade).is_integer() for grade in grades.values()):
             raise DataError(
                 f"ranx would cut the grades of query {query!r} to whole numbers: scale them first"

@@ -14,13 +14,14 @@ from coldrank.data.arrays import Floats, Indices
 from coldrank.data.rows import Rows
 from coldrank.data.stored import Stored
 from coldrank.models.fusion.sources import SIR, SUIR, SUR, Neighbourhoods
-from coldrank.models.linear.products import nonzero, times
+from coldrank.models.linear.products import diagonal, nonzero, times
 from coldrank.models.neighbours.events import counted
+from coldrank.models.neighbours.layers import Layered, joined_columns
 from coldrank.models.neighbours.scoring import gathered, product
 from coldrank.retrieval.factored import Factored
 from coldrank.retrieval.query import Queries
 from coldrank.retrieval.results import Part
-from coldrank.retrieval.scorer import Update
+from coldrank.retrieval.scorer import Scorer, Update
 from coldrank.retrieval.sparse import SparseIndex
 
 
@@ -36,32 +37,40 @@ class Mixture(Stored):
     def of_users(self, similarities: Rows) -> Rows: ...
 
     @abstractmethod
-    def of_items(self, similarities: Rows) -> Rows: ...
+    def of_items(self, similarities: Rows) -> Rows:
+        """A row's weights depend on that row alone, so an update may replace it."""
+
+    def nearest(self, near: Neighbourhoods) -> Layered[Rows]:
+        """Each item's weights on its neighbours."""
+        return Layered((self.of_items(near.items.neighbours.whole()),))
 
 
 @dataclass(frozen=True, eq=False)
-class LikedMass(Factored):
+class LikedMass(Scorer):
     """With P the neighbours' weighted likes, x the user's and S the items' weights, the scores
-    are SUR P + (SIR x + SUIR P) S.
-
-    The first `n_items` terms have the rows of S as postings; each of the others is one item.
+    are SUR P + (SIR x + SUIR P) S. `nearest` is S.
     """
 
-    index: SparseIndex
     near: Neighbourhoods
     mixture: Mixture
+    nearest: Layered[Rows]
 
-    @classmethod
-    def of(cls, near: Neighbourhoods, mixture: Mixture) -> Self:
-        nearest = mixture.of_items(near.items.neighbours.whole())
-        n_items = len(nearest)
-        items = np.arange(n_items, dtype=np.int32)
-        identity = Rows(np.arange(n_items + 1), items, np.ones(n_items, np.float32), n_items)
-        return cls(SparseIndex(Rows.stacked([nearest, identity])), near, mixture)
+    @property
+    def n_items(self) -> int:
+        return self.nearest.width
 
-    def encode(self, queries: Queries) -> Rows:
-        blocks = [queries.block(*span) for span in self.blocks(len(queries))]
-        return Rows.stacked([self._terms(block) for block in blocks or [queries]])
+    def scores(self, queries: Queries) -> Floats:
+        spread, direct = self.masses(queries)
+        direct += self.nearest.weighted_sums(spread)
+        return direct
+
+    def masses(self, queries: Queries) -> tuple[Rows, Floats]:
+        """SIR x + SUIR P, which spreads to similar items, and SUR P, which does not."""
+        own, _, weights, likes = self._liking(queries)
+        shares, mass = self.mixture.shares, product(weights, likes)
+        spread = shares[SUIR] * mass
+        spread[own.owners, own.indices] += shares[SIR]
+        return nonzero(spread), shares[SUR] * mass
 
     def item_scores(self, queries: Queries, item: int) -> Floats:
         own, users = self._reasons(queries, item)
@@ -81,10 +90,18 @@ class LikedMass(Factored):
         return self.near.items.similar(liking)
 
     def updated(self, update: Update) -> Self:
-        return self.of(self.near.updated(update), self.mixture)
+        near, changed = self.near.updated(update)
+        rows = self.mixture.of_items(near.items.neighbours.take(changed))
+        return replace(
+            self, near=near, nearest=self.nearest.replaced(changed, rows, update.n_items)
+        )
 
     def without(self, users: Indices) -> Self:
         return replace(self, near=self.near.without(users))
+
+    def proxy(self) -> "LikedMassTerms":
+        postings = Rows.stacked([self.nearest.whole(), diagonal(np.ones(self.n_items))])
+        return LikedMassTerms(SparseIndex(postings), self)
 
     def neighbours(self, queries: Queries) -> Rows:
         """Each query's nearest users and their similarities, or none if no source needs them."""
@@ -100,22 +117,30 @@ class LikedMass(Factored):
         own, likes = (counted(rows, "liked", queries.feedback) for rows in (queries, theirs))
         return own, users, weights, likes
 
-    def _terms(self, queries: Queries) -> Rows:
-        own, _, weights, likes = self._liking(queries)
-        shares, mass = self.mixture.shares, product(weights, likes)
-        spread = shares[SUIR] * mass
-        spread[own.owners, own.indices] += shares[SIR]
-        return nonzero(np.hstack([spread, shares[SUR] * mass]))
-
     def _reasons(self, queries: Queries, item: int) -> tuple[Rows, Rows]:
         """What each of a query's items, and each of its neighbours, adds to an item's score."""
         own, users, weights, likes = self._liking(queries)
-        shares, (nearness, itself) = self.mixture.shares, self.index.column(item).reshape(2, -1)
-        by_user = times(likes, (shares[SUR] * itself + shares[SUIR] * nearness)[:, None])[:, 0]
+        shares, nearness = self.mixture.shares, self.nearest.column(item)
+        by_like = shares[SUIR] * nearness
+        by_like[item] += shares[SUR]
+        by_user = times(likes, by_like[:, None])[:, 0]
         return (
             own.weighted(shares[SIR] * nearness[own.indices]),
             users.weighted(weights.values * by_user[weights.indices]),
         )
 
     def is_sound(self) -> bool:
-        return self.index.n_terms == 2 * self.n_items == 2 * len(self.near.items.sizes)
+        return len(self.nearest) == self.n_items == len(self.near.items.sizes)
+
+
+@dataclass(frozen=True, eq=False)
+class LikedMassTerms(Factored):
+    """The first `n_items` terms have the rows of S as postings; each of the others is one item."""
+
+    index: SparseIndex
+    scorer: LikedMass
+
+    def encode(self, queries: Queries) -> Rows:
+        blocks = [queries.block(*span) for span in self.blocks(len(queries))]
+        masses = map(self.scorer.masses, blocks or [queries])
+        return Rows.stacked([joined_columns(spread, nonzero(direct)) for spread, direct in masses])

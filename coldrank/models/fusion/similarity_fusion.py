@@ -9,9 +9,9 @@ from coldrank.data.arrays import Floats, Indices
 from coldrank.data.rows import Rows
 from coldrank.models.fusion.ranking import LikedMass, Mixture
 from coldrank.models.fusion.sources import Neighbourhoods, source_sums
-from coldrank.models.neighbours.events import Counted
+from coldrank.models.neighbours.events import Counted, similarity_for
 from coldrank.models.neighbours.scoring import gathered
-from coldrank.models.neighbours.similarity import Measure, Similarity, centred, row_means
+from coldrank.models.neighbours.similarity import Measure, centred, row_means
 from coldrank.retrieval.abilities import Offer
 from coldrank.retrieval.model import Model
 from coldrank.retrieval.query import Queries
@@ -32,7 +32,7 @@ class SimilarityFusion(Model):
     both: Fraction = 0.2
     neighbours: Count = 50
     similarity: Measure = "cosine"
-    shrinkage: NonNegative = 0.0
+    shrinkage: NonNegative | None = None
     feedback: Counted = "liked"
     rank_by: Literal["likes", "rating"] = "likes"
 
@@ -42,9 +42,10 @@ class SimilarityFusion(Model):
         return offers | {"index"} if self.rank_by == "likes" else offers
 
     def train(self, training: Training) -> Scorer:
-        similarity = Similarity(self.similarity, self.shrinkage)
+        similarity = similarity_for(training.feedback, self.similarity, self.shrinkage)
         near = Neighbourhoods.of(training, similarity, self.neighbours, self.feedback)
-        scorer = FusionScorer.of(near, Fused(self.users, self.both))
+        fused = Fused(self.users, self.both)
+        scorer = FusionScorer(near, fused, fused.nearest(near))
         return scorer if self.rank_by == "likes" else FusedRatings(scorer)
 
 
@@ -75,15 +76,14 @@ class FusionScorer(LikedMass):
         An empty source drops out. With none left, the two means decide.
         """
         ratings = self.near.users.ratings
-        item_means = ratings.means()
-        overall = ratings.sums.sum() / max(ratings.counts.sum(), 1)
+        item_means, overall = ratings.means(), np.float64(ratings.overall)
 
         def residuals(events: Rows) -> Rows:
             return events.weighted(centred(events).values - item_means[events.indices] + overall)
 
         neighbours, theirs = gathered(self.neighbours(queries), self.near.users.histories)
         evidence = residuals(queries), neighbours, residuals(theirs)
-        nearest = self.near.items.neighbours.whole()
+        nearest = self.near.items.neighbours.including(items)
         weights, sums = source_sums(*evidence, nearest, (rows, items), multiply=False)
         shares = (weights > 0) * self.mixture.shares
         fused = (shares * sums / np.where(weights > 0, weights, 1)).sum(axis=1)

@@ -15,7 +15,6 @@ from coldrank.models.neighbours.events import Counted
 from coldrank.models.neighbours.items import ItemComparison, ItemGraph
 from coldrank.models.neighbours.similarity import Similarity
 from coldrank.models.neighbours.user_space import UserSpace
-from coldrank.models.relevance.by_users import stored_users
 from coldrank.retrieval.compiled import kernel
 from coldrank.retrieval.scorer import Update
 from coldrank.retrieval.training import Training
@@ -33,12 +32,14 @@ class Neighbourhoods(Stored):
     @staticmethod
     def of(training: Training, similarity: Similarity, k: int, events: Counted) -> "Neighbourhoods":
         return Neighbourhoods(
-            stored_users(training, similarity, k, events),
+            UserSpace.plain(training, similarity, k, events),
             ItemGraph.of(training, ItemComparison(similarity, k, events)),
         )
 
-    def updated(self, update: Update) -> "Neighbourhoods":
-        return Neighbourhoods(self.users.updated(update), self.items.updated(update)[0])
+    def updated(self, update: Update) -> tuple["Neighbourhoods", Indices]:
+        """Also the items whose neighbours have changed."""
+        graph, changed = self.items.updated(update)
+        return Neighbourhoods(self.users.updated(update), graph), changed
 
     def without(self, users: Indices) -> "Neighbourhoods":
         return Neighbourhoods(self.users.without(users), self.items)

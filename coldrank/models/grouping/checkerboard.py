@@ -10,7 +10,7 @@ from coldrank.data.histories import Histories, ItemCounts
 from coldrank.models.grouping.levels import Levels
 from coldrank.models.grouping.models import GroupCount
 from coldrank.models.grouping.posterior import normalised
-from coldrank.models.grouping.scorer import GroupScorer, Ranking, exposure
+from coldrank.models.grouping.scorer import ByLevels, GroupScorer, Ranking, exposure
 from coldrank.models.grouping.variational import LEAST_SMOOTHING, VariationalModel
 from coldrank.retrieval.dense import DenseIndex
 from coldrank.retrieval.factored import Factored
@@ -20,7 +20,7 @@ from coldrank.retrieval.training import Training
 
 
 @dataclass(frozen=True, eq=False)
-class CheckerboardScorer(Factored):
+class CheckerboardScorer(Factored, ByLevels):
     """`squares` holds the chance of each level, by user group and item group."""
 
     experts: tuple[GroupScorer, GroupScorer]
@@ -34,11 +34,15 @@ class CheckerboardScorer(Factored):
         ranking: Ranking,
         counts: ItemCounts,
     ) -> "CheckerboardScorer":
-        liked = experts[0].posterior.levels.liked(squares)
+        liked = experts[0].levels.liked(squares)
         weights = np.einsum("kl,dl->kd", liked, _item_groups(experts[1])) * exposure(
             counts, ranking
         )
         return CheckerboardScorer(DenseIndex(weights), experts, squares, ranking)
+
+    @property
+    def levels(self) -> Levels:
+        return self.experts[0].levels
 
     def encode(self, queries: Queries) -> Floats:
         return _user_groups(self.experts[0], queries)
@@ -51,15 +55,7 @@ class CheckerboardScorer(Factored):
     ) -> tuple[Floats, Floats]:
         by_item_group = np.einsum("uk,klv->ulv", self.encode(queries), self.squares)
         chances = np.einsum("plv,pl->pv", by_item_group[rows], _item_groups(self.experts[1], items))
-        return self.experts[0].posterior.levels.ratings, chances
-
-    def probability(self, queries: Queries, rows: Indices, items: Indices) -> Floats:
-        levels = self.experts[0].posterior.levels
-        return levels.liked(self.distribution(queries, rows, items)[1]).clip(0, 1)
-
-    def rating(self, queries: Queries, rows: Indices, items: Indices) -> Floats:
-        ratings, chances = self.distribution(queries, rows, items)
-        return np.asarray((chances * ratings).sum(axis=1))
+        return self.levels.ratings, chances
 
     def similar(self, liking: Queries) -> Floats:
         return self.experts[1].similar(liking)

@@ -8,8 +8,9 @@ import numpy as np
 
 from coldrank.data.arrays import Floats, Indices
 from coldrank.models.experts import LEAST_CHANCE, ProductScorer, product_of_chances
+from coldrank.models.grouping.levels import Levels
 from coldrank.models.grouping.posterior import normalised
-from coldrank.models.grouping.scorer import GroupScorer, Ranking, exposure
+from coldrank.models.grouping.scorer import ByLevels, GroupScorer, Ranking, exposure
 from coldrank.retrieval.compiled import kernel
 from coldrank.retrieval.dense import DenseIndex
 from coldrank.retrieval.factored import Factored
@@ -19,12 +20,16 @@ from coldrank.retrieval.scorer import Update
 
 
 @dataclass(frozen=True, eq=False)
-class PoEScorer(ProductScorer):
+class PoEScorer(ByLevels, ProductScorer):
     """A product whose experts score by bare P(like), so that it can rank by eq. 1 itself."""
 
     experts: tuple[GroupScorer, GroupScorer]
     ranking: Ranking
     exposure: Floats
+
+    @property
+    def levels(self) -> Levels:
+        return self.experts[0].levels
 
     def scores(self, queries: Queries) -> Floats:
         first, second = (expert.scores(queries) for expert in self.experts)
@@ -44,15 +49,11 @@ class PoEScorer(ProductScorer):
         self, queries: Queries, rows: Indices, items: Indices
     ) -> tuple[Floats, Floats]:
         """Eq. 1 parts the likes from the rest; within each, levels follow the experts' product."""
-        levels = self.experts[0].posterior.levels
+        levels = self.levels
         first, second = (expert.distribution(queries, rows, items)[1] for expert in self.experts)
         liked = product_of_chances([levels.liked(first), levels.liked(second)], self.weights)
         low, high = map(normalised, np.split(first * second, [levels.first_liked], axis=1))
         return levels.ratings, np.hstack([low * (1 - liked[:, None]), high * liked[:, None]])
-
-    def rating(self, queries: Queries, rows: Indices, items: Indices) -> Floats:
-        ratings, chances = self.distribution(queries, rows, items)
-        return np.asarray((chances * ratings).sum(axis=1))
 
     def explain(self, query: Queries, item: int) -> list[Part]:
         """The score, shared out in proportion to what each group adds to its expert's P(like)."""

@@ -1,5 +1,6 @@
 """Serving a grouping model: a query is the user's side of each group, the index the item's."""
 
+from abc import abstractmethod
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Literal, TypeAlias
@@ -8,12 +9,13 @@ import numpy as np
 
 from coldrank.data.arrays import Floats, Indices
 from coldrank.data.histories import ItemCounts
+from coldrank.models.grouping.levels import Levels
 from coldrank.models.grouping.posterior import Posterior
 from coldrank.retrieval.dense import DenseIndex
 from coldrank.retrieval.factored import Factored
 from coldrank.retrieval.query import Queries
 from coldrank.retrieval.results import Part
-from coldrank.retrieval.scorer import Update
+from coldrank.retrieval.scorer import Scorer, Update
 
 Ranking: TypeAlias = Literal["joint", "relevance"]
 
@@ -29,8 +31,23 @@ def exposure(counts: ItemCounts, ranking: Ranking) -> Floats:
     return np.asarray((counts.events + 1) / total, np.float32)
 
 
+class ByLevels(Scorer):
+    """P(like) and the rating follow from the `distribution` over the levels."""
+
+    @property
+    @abstractmethod
+    def levels(self) -> Levels: ...
+
+    def probability(self, queries: Queries, rows: Indices, items: Indices) -> Floats:
+        return self.levels.liked(self.distribution(queries, rows, items)[1]).clip(0, 1)
+
+    def rating(self, queries: Queries, rows: Indices, items: Indices) -> Floats:
+        ratings, chances = self.distribution(queries, rows, items)
+        return np.asarray((chances * ratings).sum(axis=1))
+
+
 @dataclass(frozen=True, eq=False)
-class GroupScorer(Factored):
+class GroupScorer(Factored, ByLevels):
     """The terms are the groups of every state: user groups, or failing those item groups."""
 
     posterior: Posterior
@@ -44,6 +61,10 @@ class GroupScorer(Factored):
         terms = _terms(posterior, posterior.item_side)
         index = DenseIndex(terms.T * (exposure(counts, ranking) / np.float32(posterior.n_states)))
         return GroupScorer(index, posterior, ranking, diagnostics)
+
+    @property
+    def levels(self) -> Levels:
+        return self.posterior.levels
 
     def encode(self, queries: Queries) -> Floats:
         return _terms(self.posterior, self.posterior.user_side(queries))
@@ -61,18 +82,8 @@ class GroupScorer(Factored):
             )
         return posterior.levels.ratings, chances / np.float32(posterior.n_states)
 
-    def probability(self, queries: Queries, rows: Indices, items: Indices) -> Floats:
-        return self.posterior.levels.liked(self.distribution(queries, rows, items)[1]).clip(0, 1)
-
-    def rating(self, queries: Queries, rows: Indices, items: Indices) -> Floats:
-        ratings, chances = self.distribution(queries, rows, items)
-        return np.asarray((chances * ratings).sum(axis=1))
-
     def similar(self, liking: Queries) -> Floats:
-        profiles = self._profiles
-        asked = np.zeros((len(liking), profiles.n_terms), np.float32)
-        asked[liking.owners] = profiles.weights[:, liking.indices].T
-        return profiles.scores(asked)
+        return self._profiles.likeness(liking)
 
     def explain(self, query: Queries, item: int) -> list[Part]:
         products = self.encode(query)[0] * self.index.column(item)

@@ -1,26 +1,26 @@
 """EASE, in its primal form over items and its dual form over users."""
 
-from abc import abstractmethod
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from coldrank.data.arrays import Floats, Indices
 from coldrank.data.rows import Rows, offsets
 from coldrank.errors import UnsupportedError
-from coldrank.models.linear.products import nonzero, times
-from coldrank.models.linear.ridge import ROWS_AT_ONCE, ease_weights, ridge_inverse
+from coldrank.models.linear.new_items import Fitted
+from coldrank.models.linear.products import diagonal, nonzero, times
+from coldrank.models.linear.ridge import ROWS_AT_ONCE, ridge_inverse
 from coldrank.models.neighbours.events import Counted, counted
-from coldrank.models.neighbours.layers import side_by_side
+from coldrank.models.neighbours.layers import joined_columns
 from coldrank.retrieval.abilities import Offer
 from coldrank.retrieval.factored import Factored
 from coldrank.retrieval.model import Model
 from coldrank.retrieval.query import Queries
-from coldrank.retrieval.results import Part
-from coldrank.retrieval.scorer import Scorer, Update
+from coldrank.retrieval.scorer import Scorer
 from coldrank.retrieval.settings import Positive
 from coldrank.retrieval.sparse import SparseIndex
+from coldrank.retrieval.threads import Threads
 from coldrank.retrieval.training import Training
 
 
@@ -55,68 +55,48 @@ class EASE(Model):
         if len(users) < len(items):
             events = events.take(users)
             inverse = ridge_inverse(events.transposed(), self.l2, training.threads)
-            return DualEASE.of(events, users, inverse, self.feedback)
-        weights = ease_weights(_columns(events, items), self.l2, training.threads)
-        return PrimalEASE(self.feedback, weights, items, training.n_items)
+            return DualEASE.of(events, users, inverse, self.feedback, self.l2)
+        return PrimalEASE.of(events, items, self.feedback, self.l2, training.threads)
 
 
 @dataclass(frozen=True, eq=False)
-class ByColumns(Scorer):
-    """Scores and explains one item from its column of B, without the others."""
-
-    feedback: Counted
-
-    @abstractmethod
-    def _column(self, item: int) -> Floats: ...
-
-    def _events(self, queries: Queries) -> Rows:
-        return counted(queries, self.feedback, queries.feedback)
-
-    def item_scores(self, queries: Queries, item: int) -> Floats:
-        return times(self._events(queries), self._column(item)[:, None])[:, 0]
-
-    def explain(self, query: Queries, item: int) -> list[Part]:
-        events = self._events(query)
-        items, values = events.indices, events.values * self._column(item)[events.indices]
-        parts = map(Part, ["item"] * len(items), items.tolist(), values.tolist())
-        return [*parts, Part("prior", "", 0.0)]
-
-
-@dataclass(frozen=True, eq=False)
-class PrimalEASE(ByColumns):
+class PrimalEASE(Fitted):
     """scores = xB, where `weights` is B among the listed `items`, those with events."""
 
     weights: Floats
     items: Indices
-    width: int
 
-    @property
-    def n_items(self) -> int:
-        return self.width
+    @staticmethod
+    def of(
+        events: Rows, items: Indices, feedback: Counted, l2: float, threads: Threads
+    ) -> "PrimalEASE":
+        weights = ridge_inverse(_columns(events, items), l2, threads)
+        precisions = np.zeros(events.width, np.float32)
+        precisions[items] = weights.diagonal()
+        weights /= -precisions[items]
+        np.fill_diagonal(weights, 0)
+        return PrimalEASE(feedback, l2, precisions, weights, items)
 
-    def scores(self, queries: Queries) -> Floats:
-        scores = np.zeros((len(queries), self.width), np.float32)
-        scores[:, self.items] = times(_columns(self._events(queries), self.items), self.weights)
+    def of_events(self, events: Rows) -> Floats:
+        scores = np.zeros((len(events), self.n_items), np.float32)
+        scores[:, self.items] = times(_columns(events, self.items), self.weights)
         return scores
-
-    def updated(self, update: Update) -> "PrimalEASE":
-        return replace(self, width=update.n_items)
 
     def proxy(self) -> Factored:
         """B as postings. Dense rows are several times faster, so only an export builds these."""
-        lengths = np.zeros(self.width, np.int64)
+        lengths = np.zeros(self.n_items, np.int64)
         lengths[self.items] = len(self.items)
         targets = np.tile(self.items, len(self.items))
-        postings = Rows(offsets(lengths), targets, self.weights.ravel(), self.width)
+        postings = Rows(offsets(lengths), targets, self.weights.ravel(), self.n_items)
         return EASEPostings(SparseIndex(postings), self.feedback)
 
-    def _column(self, item: int) -> Floats:
-        column = np.zeros(self.width, np.float32)
+    def column(self, item: int) -> Floats:
+        column = np.zeros(self.n_items, np.float32)
         column[self.items] = self.weights[:, self.items == item].sum(axis=1)
         return column
 
     def is_sound(self) -> bool:
-        in_range = ((self.items >= 0) & (self.items < self.width)).all()
+        in_range = ((self.items >= 0) & (self.items < self.n_items)).all()
         return bool(in_range) and self.weights.shape == (len(self.items),) * 2
 
 
@@ -129,7 +109,7 @@ class EASEPostings(Factored):
 
 
 @dataclass(frozen=True, eq=False)
-class DualEASE(ByColumns, Factored):
+class DualEASE(Fitted, Factored):
     """The same scores from `inverse`, K = (XX' + l2 I)^-1, over the listed training `users`.
 
     With H = X'KX and its diagonal h, B = (H - diag h) / (1 - h). The terms are those users,
@@ -143,7 +123,9 @@ class DualEASE(ByColumns, Factored):
     users: Indices
 
     @staticmethod
-    def of(events: Rows, users: Indices, inverse: Floats, feedback: Counted) -> "DualEASE":
+    def of(
+        events: Rows, users: Indices, inverse: Floats, feedback: Counted, l2: float
+    ) -> "DualEASE":
         audiences, n_items = events.transposed(), events.width
         leverage = np.zeros(n_items)
         for start in range(0, n_items, ROWS_AT_ONCE):
@@ -151,27 +133,32 @@ class DualEASE(ByColumns, Factored):
             own = times(block, inverse)[block.owners, block.indices] * block.values
             leverage[start : start + len(block)] = np.bincount(block.owners, own, len(block))
         gain = 1 / np.maximum(1 - leverage, np.finfo(np.float32).eps)
-        items = np.arange(n_items + 1)
-        diagonal = Rows(items, items[:-1].astype(np.int32), np.empty(0, np.float32), n_items)
         postings = Rows.stacked(
             [
                 events.weighted(events.values * gain[events.indices]),
-                diagonal.weighted(-leverage * gain),
+                diagonal(-leverage * gain),
             ]
         )
-        return DualEASE(SparseIndex(postings), feedback, audiences, inverse, users)
+        precisions = np.asarray((audiences.lengths > 0) / (gain * l2), np.float32)
+        return DualEASE(SparseIndex(postings), feedback, l2, precisions, audiences, inverse, users)
 
     def encode(self, queries: Queries) -> Rows:
-        events = self._events(queries)
+        return self._terms(self.events(queries))
+
+    def of_events(self, events: Rows) -> Floats:
+        return self.index.scores(self._terms(events))
+
+    def _terms(self, events: Rows) -> Rows:
         events = events.where(events.indices < len(self.audiences))
         events = replace(events, width=len(self.audiences))
         overlaps = nonzero(SparseIndex(self.audiences).scores(events))
-        by_user = nonzero(times(overlaps, self.inverse))
-        by_item = replace(events, indices=events.indices + np.int32(len(self.users)))
-        return replace(side_by_side([by_user, by_item]), width=self.index.n_terms)
+        return joined_columns(nonzero(times(overlaps, self.inverse)), events)
 
-    def updated(self, update: Update) -> "DualEASE":
-        return replace(self, index=self.index.grown(update.n_items))
+    def proxy(self) -> Factored:
+        return self
+
+    def grown(self, n_items: int) -> Self:
+        return replace(super().grown(n_items), index=self.index.grown(n_items))
 
     def without(self, users: Indices) -> "DualEASE":
         """Exactly the fit on the other users, by the inverse of a block of a matrix."""
@@ -186,12 +173,12 @@ class DualEASE(ByColumns, Factored):
         inverse -= cross.T @ cho_solve(cho_factor(self.inverse[np.ix_(gone, gone)]), cross)
         events = replace(self.audiences.transposed(), width=self.n_items)
         kept = np.flatnonzero(~gone)
-        return DualEASE.of(events.take(kept), self.users[kept], inverse, self.feedback)
+        return DualEASE.of(events.take(kept), self.users[kept], inverse, self.feedback, self.l2)
 
     def summary(self) -> dict[str, Any]:
         return {"form": "dual"}
 
-    def _column(self, item: int) -> Floats:
+    def column(self, item: int) -> Floats:
         by_user = self.index.column(item)[None, : len(self.users)]
         column = times(self.audiences, times(nonzero(by_user), self.inverse).T)[:, 0]
         column = np.pad(column, (0, self.n_items - len(column)))
@@ -203,6 +190,7 @@ class DualEASE(ByColumns, Factored):
         return (
             self.inverse.shape == (size, size)
             and self.audiences.width == size
+            and self.index.n_items == self.n_items
             and self.index.n_terms == size + len(self.audiences)
         )
 

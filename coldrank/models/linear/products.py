@@ -3,7 +3,7 @@
 import numpy as np
 
 from coldrank.data.arrays import Array, Floats, Indices, Longs
-from coldrank.data.rows import Rows, offsets
+from coldrank.data.rows import Rows
 from coldrank.retrieval.compiled import kernel
 from coldrank.retrieval.dense import DenseIndex
 
@@ -29,16 +29,20 @@ def transposed_times(rows: Rows, table: Array) -> Floats:
 def cosines(coordinates: Floats, chosen: Rows) -> Floats:
     """The cosine between every column of `coordinates` and the one that each row names."""
     lengths = np.linalg.norm(coordinates, axis=0)
-    directions = coordinates / np.where(lengths > 0, lengths, 1)
-    asked = np.zeros((len(chosen), len(coordinates)), np.float32)
-    asked[chosen.owners] = directions[:, chosen.indices].T
-    return DenseIndex(_plain(directions)).scores(asked)
+    return DenseIndex(_plain(coordinates / np.where(lengths > 0, lengths, 1))).likeness(chosen)
 
 
 def nonzero(table: Floats) -> Rows:
-    held = table != 0
-    columns = np.broadcast_to(np.arange(table.shape[1], dtype=np.int32), table.shape)
-    return Rows(offsets(held.sum(axis=1)), columns[held], table[held], table.shape[1])
+    entries, width = np.flatnonzero(table != 0), table.shape[1]
+    starts = np.arange(len(table) + 1) * width
+    indptr = entries.searchsorted(starts)
+    columns = entries - np.repeat(starts[:-1], np.diff(indptr))
+    return Rows(indptr, columns.astype(np.int32), table.take(entries), width)
+
+
+def diagonal(values: Array) -> Rows:
+    size = len(values)
+    return Rows(np.arange(size + 1), np.arange(size, dtype=np.int32), _plain(values), size)
 
 
 def _plain(table: Array) -> Floats:

@@ -11,6 +11,7 @@ from coldrank.data.histories import Histories
 from coldrank.data.rows import Rows
 from coldrank.models.linear.eigen import leading_eigenvectors
 from coldrank.models.linear.products import cosines
+from coldrank.models.neighbours.events import item_sums
 from coldrank.retrieval.compiled import kernel
 from coldrank.retrieval.dense import DenseIndex
 from coldrank.retrieval.factored import Factored
@@ -71,7 +72,7 @@ class RatingFactors(Factored):
 def rating_factors(training: Training, factors: int, rounds: int, seed: int) -> RatingFactors:
     """Probabilistic PCA of the residuals, each divided by the roots of its two degrees."""
     counts = training.counts.events
-    sums = training.shards.sum(_item_sums)
+    sums = training.shards.sum(item_sums)
     overall = sums.sum() / training.n_events
     means = overall + (sums - overall * counts) / (counts + ITEM_MEAN_SHRINKAGE)
     noise = training.shards.sum(_squared_residuals, means) / training.n_events
@@ -86,11 +87,6 @@ def rating_factors(training: Training, factors: int, rounds: int, seed: int) -> 
         found = vectors * np.sqrt(signal * training.n_events / noise) * scale[:, None]
         loadings = np.vstack([loadings, found.T[: wanted - 1]])
     return RatingFactors(DenseIndex(loadings.astype(np.float32), means.astype(np.float32)))
-
-
-def _item_sums(shard: Shard) -> Doubles:
-    events = shard.histories
-    return np.bincount(events.indices, events.values, events.width).astype(np.float64)
 
 
 def _residuals(events: Histories, means: Doubles) -> Doubles:

@@ -2,7 +2,6 @@
 
 from coldrank.models.neighbours.models import (
     BM25,
-    LOG_BASELINES,
     TF,
     TFIDF,
     Binary,
@@ -15,7 +14,6 @@ from coldrank.models.neighbours.models import (
 
 __all__ = [
     "BM25",
-    "LOG_BASELINES",
     "TF",
     "TFIDF",
     "Binary",

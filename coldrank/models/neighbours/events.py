@@ -5,16 +5,20 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
-from coldrank.data.arrays import Array, Floats
+from coldrank.data.arrays import Array, Doubles, Floats
 from coldrank.data.feedback import Feedback
 from coldrank.data.rows import Rows
 from coldrank.data.stored import Stored
-from coldrank.models.neighbours.similarity import Similarity
+from coldrank.errors import UnsupportedError
+from coldrank.models.neighbours.similarity import Measure, Similarity
+from coldrank.retrieval.training import Shard
 
 Counted: TypeAlias = Literal["liked", "seen", "raw"]
 
 # An item's mean rating starts from this many ratings at the mean of all.
 PRIOR_RATINGS = 2
+# Unshrunk, two shared ratings are enough for a perfect correlation.
+CO_RATING_SHRINKAGE = 100.0
 
 
 def counted(events: Rows, which: Counted, feedback: Feedback) -> Rows:
@@ -27,11 +31,31 @@ def counted(events: Rows, which: Counted, feedback: Feedback) -> Rows:
     return rows.weighted(np.ones(len(rows.values), np.float32))
 
 
+def similarity_for(
+    feedback: Feedback, measure: Measure, shrinkage: float | None = None, damping: float = 0.0
+) -> Similarity:
+    """A similarity that this data allows. By default only those on co-ratings are shrunk."""
+    on_co_ratings = Similarity(measure).on_co_ratings
+    if on_co_ratings and feedback.low == feedback.high:
+        raise UnsupportedError(
+            f"the {measure} similarity needs ratings that differ; "
+            "use similarity='cosine' or 'correlation'"
+        )
+    if shrinkage is None:
+        shrinkage = CO_RATING_SHRINKAGE if on_co_ratings else 0.0
+    return Similarity(measure, shrinkage, damping)
+
+
 def compared(which: Counted, similarity: Similarity) -> Counted:
     """What a similarity reads: some need the ratings, and some are defined on sets alone."""
     if similarity.on_co_ratings:
         return "raw"
     return "seen" if which == "raw" and similarity.measure != "cosine" else which
+
+
+def item_sums(shard: Shard) -> Doubles:
+    events = shard.histories
+    return np.bincount(events.indices, events.values, events.width).astype(np.float64)
 
 
 def grown(values: Array, n_items: int) -> Array:
@@ -57,9 +81,12 @@ class RatingSums(Stored):
             grown(self.counts, after.width) + new.counts - old.counts,
         )
 
+    @property
+    def overall(self) -> float:
+        return float(self.sums.sum() / max(self.counts.sum(), 1))
+
     def means(self) -> Floats:
-        overall = self.sums.sum() / max(self.counts.sum(), 1)
-        means = (self.sums + PRIOR_RATINGS * overall) / (self.counts + PRIOR_RATINGS)
+        means = (self.sums + PRIOR_RATINGS * self.overall) / (self.counts + PRIOR_RATINGS)
         return np.asarray(means, np.float32)
 
     def is_sound(self) -> bool:

@@ -6,24 +6,25 @@ from typing import Any
 
 import numpy as np
 
-from coldrank.data.arrays import Array, Doubles, Floats
+from coldrank.data.arrays import Array, Floats
 from coldrank.data.histories import ItemCounts
 from coldrank.data.rows import Rows
-from coldrank.models.neighbours.events import Counted, RatingSums
+from coldrank.models.neighbours.events import Counted, RatingSums, item_sums
 from coldrank.models.neighbours.items import ItemComparison, ItemGraph
 from coldrank.models.neighbours.layers import Layered
-from coldrank.models.neighbours.scoring import TermSpace, gathered, product
+from coldrank.models.neighbours.scoring import gathered, product
+from coldrank.models.neighbours.votes import VotingSpace
 from coldrank.models.neighbours.weightings import Documents, Matches, Weighting
 from coldrank.retrieval.query import Queries
 from coldrank.retrieval.scorer import BLANK, Update
-from coldrank.retrieval.training import Shard, Training
+from coldrank.retrieval.training import Training
 
 # The blank is in no history, so its term is free to carry what smoothing adds to every item.
 SMOOTHING = BLANK
 
 
 @dataclass(frozen=True, eq=False)
-class ItemSpace(TermSpace):
+class ItemSpace(VotingSpace):
     """Term j's postings are item j's neighbours, weighted. The prior is a power of popularity."""
 
     graph: ItemGraph
@@ -45,7 +46,7 @@ class ItemSpace(TermSpace):
         prior = _prior(counts, comparison.events, popularity)
         feedback = training.feedback
         is_constant = feedback.low == feedback.high
-        sums = counts.events * feedback.low if is_constant else training.shards.sum(_rating_sums)
+        sums = counts.events * feedback.low if is_constant else training.shards.sum(item_sums)
         ratings = RatingSums(sums, counts.events)
         layers = Layered((postings,))
         return ItemSpace(layers, prior, ratings, graph, weighting, documents, popularity)
@@ -134,8 +135,3 @@ def _prior(counts: ItemCounts, events: Counted, popularity: float) -> Floats | N
         return None
     logs = np.log1p(counts.likes if events == "liked" else counts.events)
     return np.asarray(popularity * logs, np.float32)
-
-
-def _rating_sums(shard: Shard) -> Doubles:
-    events = shard.histories
-    return np.bincount(events.indices, events.values, events.width).astype(np.float64)

@@ -6,9 +6,10 @@ from typing import Generic, TypeVar, cast
 
 import numpy as np
 
-from coldrank.data.arrays import Array, Longs
+from coldrank.data.arrays import Array, Floats, Longs
 from coldrank.data.rows import Rows, offsets
 from coldrank.data.stored import Stored
+from coldrank.retrieval.sparse import SparseIndex
 
 R = TypeVar("R", bound=Rows)
 
@@ -18,6 +19,12 @@ def side_by_side(parts: Sequence[R]) -> R:
     stacked = cast(R, parts[0].stacked(parts))
     rows = stacked.take(np.arange(len(stacked)).reshape(len(parts), len(parts[0])).T.ravel())
     return replace(rows, indptr=rows.indptr[:: len(parts)].copy())
+
+
+def joined_columns(left: Rows, right: Rows) -> Rows:
+    """One matrix, in which the columns of `right` come after those of `left`."""
+    shifted = right.indices + np.int32(left.width)
+    return side_by_side([left, replace(right, indices=shifted, width=left.width + right.width)])
 
 
 @dataclass(frozen=True, eq=False)
@@ -52,6 +59,30 @@ class Layered(Stored, Generic[R]):
 
     def whole(self) -> R:
         return self.layers[0] if self.slots is None else self.take(np.arange(len(self)))
+
+    def including(self, rows: Array) -> R:
+        """A row for every number, but only the given ones are sure to be filled in."""
+        if self.slots is None:
+            return self.layers[0]
+        wanted = np.full(len(self), -1)
+        wanted[rows] = rows
+        return self.take(wanted)
+
+    def weighted_sums(self, weights: Rows) -> Floats:
+        """weights @ these rows, with no row copied."""
+        if self.slots is None:
+            return SparseIndex(self.layers[0]).scores(weights)
+        slots, sums = self.slots[weights.indices], np.zeros((len(weights), self.width), np.float32)
+        for start, layer in zip(self._starts(), self.layers, strict=False):
+            own = Rows(weights.indptr, (slots - start).astype(np.int32), weights.values, len(layer))
+            own = own.where((own.indices >= 0) & (own.indices < len(layer)))
+            sums[:, : layer.width] += SparseIndex(layer).scores(own)
+        return sums
+
+    def column(self, number: int) -> Floats:
+        """Each row's value in one column."""
+        by_slot = np.concatenate([SparseIndex(layer).column(number) for layer in self.layers])
+        return by_slot if self.slots is None else np.append(by_slot, np.float32(0))[self.slots]
 
     def changed(self) -> Longs:
         """The rows that are no longer the base's."""

@@ -5,9 +5,9 @@ from typing import Annotated, Literal
 
 from msgspec import Meta
 
-from coldrank.errors import UnsupportedError
+from coldrank.data.feedback import Feedback
 from coldrank.models.neighbours import weightings
-from coldrank.models.neighbours.events import Counted
+from coldrank.models.neighbours.events import Counted, similarity_for
 from coldrank.models.neighbours.item_space import ItemSpace
 from coldrank.models.neighbours.items import LONGEST_HISTORY, ItemComparison
 from coldrank.models.neighbours.scoring import Norm
@@ -35,7 +35,7 @@ class Neighbourhood(Model):
     space: Literal["item", "user"] = "item"
     similarity: Literal["auto", Measure] = "auto"
     neighbours: Count = 100
-    shrinkage: NonNegative = 0.0
+    shrinkage: NonNegative | None = None
     damping: Exponent | None = None
     norm: Norm = "n00"
     feedback: Counted = "liked"
@@ -51,13 +51,8 @@ class Neighbourhood(Model):
         return frozenset(offers)
 
     def train(self, training: Training) -> Scorer:
-        similarity, feedback = self._similarity(), training.feedback
-        if similarity.on_co_ratings and feedback.low == feedback.high:
-            raise UnsupportedError(
-                f"{self.name}: the {self.similarity} similarity needs ratings that differ; "
-                "use similarity='cosine' or 'correlation'"
-            )
-        settings = similarity, self.neighbours, self.feedback
+        feedback = training.feedback
+        settings = self._similarity(feedback), self.neighbours, self.feedback
         if self.space == "user":
             users = UserComparison(*settings, feedback, self._weighting())
             return UserSpace.of(training.histories, users).scorer(self.norm)
@@ -65,13 +60,13 @@ class Neighbourhood(Model):
         popularity = self._popularity() if self.norm == "n00" else 0.0
         return ItemSpace.of(training, items, self._weighting(), popularity).scorer(self.norm)
 
-    def _similarity(self) -> Similarity:
+    def _similarity(self, feedback: Feedback) -> Similarity:
         if self.similarity != "auto":
-            return Similarity(self.similarity, self.shrinkage, self.damping or 0.0)
+            return similarity_for(feedback, self.similarity, self.shrinkage, self.damping or 0.0)
         if self.space == "user":
-            return Similarity("cosine", self.shrinkage)
+            return similarity_for(feedback, "cosine", self.shrinkage)
         damping = AUTO_DAMPING if self.damping is None else self.damping
-        return Similarity("conditional", self.shrinkage, damping)
+        return similarity_for(feedback, "conditional", self.shrinkage, damping)
 
     def _weighting(self) -> Weighting:
         return Weighting()
@@ -198,13 +193,4 @@ class RP3beta(Model):
         walk = Similarity("conditional", damping=self.beta, row_power=self.alpha)
         items = ItemComparison(walk, self.neighbours, self.feedback, self.longest, self.alpha)
         weighting = weightings.TransitionWeighting() if self.normalise else Weighting()
-        return ItemSpace.of(training, items, weighting).scorer("n00")
-
-
-# The baselines of Wang, de Vries and Reinders (2006), for logs.
-LOG_BASELINES: dict[str, Model] = {
-    "Item-TFIDF": ItemCF(similarity="conditional", damping=0.5, feedback="seen"),
-    "Item-CosSim": ItemCF(similarity="cosine", feedback="seen"),
-    "Item-CorSim": ItemCF(similarity="correlation", feedback="seen"),
-    "User-CosSim": UserCF(similarity="cosine", feedback="seen"),
-}
+        return ItemSpace.of(training, items, weighting).scorer()

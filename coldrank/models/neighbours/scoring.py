@@ -1,10 +1,8 @@
-"""Scoring in a space of terms: plain dot products, matched-term norms and ratings."""
+"""Scoring in a space of terms: plain dot products, and the norms over matched terms."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import pairwise
 from typing import Any, Literal, TypeAlias
 
 import numpy as np
@@ -12,7 +10,6 @@ import numpy as np
 from coldrank.data.arrays import Floats, Indices
 from coldrank.data.rows import Rows
 from coldrank.data.stored import Stored
-from coldrank.models.neighbours.events import RatingSums
 from coldrank.models.neighbours.layers import Layered
 from coldrank.retrieval.factored import Factored
 from coldrank.retrieval.query import Queries
@@ -23,27 +20,24 @@ from coldrank.retrieval.topk import Selection
 
 Norm: TypeAlias = Literal["n00", "n01-l1", "n01-l2", "n10-l1", "n10-l2", "n11-l1", "n11-l2"]
 
-RATINGS_AT_ONCE = 2**21
 
-
-@dataclass(frozen=True, eq=False)
 class TermSpace(Stored, ABC):
-    """Terms that queries and items share: `postings` has the items' weights for each term."""
+    """Terms that queries and items share, and the weights that each of them gives the terms."""
 
-    postings: Layered[Rows]
-    prior: Floats | None
-    ratings: RatingSums
+    @property
+    @abstractmethod
+    def n_items(self) -> int: ...
 
     @abstractmethod
     def encode(self, queries: Queries) -> Rows:
         """Each query's weight for each term."""
 
     @abstractmethod
-    def term(self, number: int) -> tuple[str, Any]: ...
+    def index(self, terms: Indices | None = None) -> SparseIndex:
+        """The items' weights for these terms, numbered afresh, or by default for all."""
 
     @abstractmethod
-    def votes(self, queries: Queries) -> tuple[Floats, Floats]:
-        """For each query and item, a weighted sum of ratings and the sum of those weights."""
+    def term(self, number: int) -> tuple[str, Any]: ...
 
     @abstractmethod
     def similar(self, liking: Queries) -> Floats: ...
@@ -54,22 +48,22 @@ class TermSpace(Stored, ABC):
     def without(self, users: Indices) -> "TermSpace":
         return self
 
-    def scorer(self, norm: Norm) -> Scorer:
-        if norm == "n00" and self.postings.slots is None:
-            return IndexedMatchScorer.of(self)
-        return MatchScorer(self, norm)
+    def rating(self, queries: Queries, rows: Indices, items: Indices) -> Floats:
+        raise NotImplementedError
 
-    def is_sound(self) -> bool:
-        shape = (self.postings.width,)
-        return self.ratings.sums.shape == shape and (
-            self.prior is None or self.prior.shape == shape
-        )
+    def scorer(self, norm: Norm = "n00") -> Scorer:
+        return IndexedMatchScorer.of(self) if norm == "n00" else MatchScorer(self, norm)
+
+
+def occurring(terms: Rows) -> tuple[Rows, Indices]:
+    """The same rows over only the terms that occur, and those terms."""
+    used, numbers = np.unique(terms.indices, return_inverse=True)
+    return Rows(terms.indptr, numbers.astype(np.int32), terms.values, len(used)), used
 
 
 def gathered(terms: Rows, postings: Layered[Rows]) -> tuple[Rows, Rows]:
     """The same product as `terms` with `postings`, over only the terms that occur."""
-    used, numbers = np.unique(terms.indices, return_inverse=True)
-    renumbered = Rows(terms.indptr, numbers.astype(np.int32), terms.values, len(used))
+    renumbered, used = occurring(terms)
     return renumbered, postings.take(used)
 
 
@@ -86,16 +80,16 @@ class SpaceScorer(Scorer):
 
     @property
     def n_items(self) -> int:
-        return self.space.postings.width
+        return self.space.n_items
 
     def rating(self, queries: Queries, rows: Indices, items: Indices) -> Floats:
-        return WeightedMeans(self.space).scores_at(queries, rows, items)
+        return self.space.rating(queries, rows, items)
 
     def similar(self, liking: Queries) -> Floats:
         return self.space.similar(liking)
 
     def updated(self, update: Update) -> Scorer:
-        return self.space.updated(update).scorer(self.norm)
+        return MatchScorer(self.space.updated(update), self.norm)
 
     def without(self, users: Indices) -> Scorer:
         space = self.space.without(users)
@@ -107,12 +101,13 @@ class MatchScorer(SpaceScorer):
     """The dot product of a query and an item, under one of the paper's norms n_qd.
 
     A first digit of 1 divides by the query's norm and a second by the item's, each taken over
-    the terms that both have. It also serves n00 once an update has put the postings in layers.
+    the terms that both have. It also serves n00 after an update, which so builds no whole index.
     """
 
     def scores(self, queries: Queries) -> Floats:
-        terms, postings = gathered(self.space.encode(queries), self.space.postings)
-        scores = SparseIndex(postings, self.space.prior).scores(terms)
+        terms, used = occurring(self.space.encode(queries))
+        index = self.space.index(used)
+        scores, postings = index.scores(terms), index.postings
         if self.norm == "n00":
             return scores
         norms, power = np.ones_like(scores), int(self.norm[-1])
@@ -152,8 +147,7 @@ class IndexedMatchScorer(Factored, SpaceScorer):
 
     @staticmethod
     def of(space: TermSpace) -> "IndexedMatchScorer":
-        index = SparseIndex(space.postings.whole(), space.prior)
-        return IndexedMatchScorer(space=space, norm="n00", index=index)
+        return IndexedMatchScorer(space=space, norm="n00", index=space.index())
 
     def encode(self, queries: Queries) -> Rows:
         return self.space.encode(queries)
@@ -162,29 +156,7 @@ class IndexedMatchScorer(Factored, SpaceScorer):
         return self.space.term(number)
 
     def is_sound(self) -> bool:
-        postings, index = self.space.postings, self.index
-        return (index.n_terms, index.n_items) == (len(postings), postings.width)
-
-
-@dataclass(frozen=True, eq=False)
-class WeightedMeans(Scorer):
-    """Predicted ratings: the neighbours' weighted mean, or with no neighbour the item's mean."""
-
-    space: TermSpace
-
-    @property
-    def n_items(self) -> int:
-        return self.space.postings.width
-
-    def blocks(self, n_queries: int) -> Iterator[tuple[int, int]]:
-        """Large ones, since each gathers the postings of its terms."""
-        size = max(FEWEST_QUERIES_AT_ONCE, RATINGS_AT_ONCE // self.n_items)
-        return pairwise([*range(0, n_queries, size), n_queries])
-
-    def scores(self, queries: Queries) -> Floats:
-        sums, weights = self.space.votes(queries)
-        means = np.tile(self.space.ratings.means(), (len(queries), 1))
-        return np.asarray(np.divide(sums, weights, out=means, where=weights > 0))
+        return self.index.n_items == self.space.n_items
 
 
 def _powers(rows: Rows, power: int) -> Rows:

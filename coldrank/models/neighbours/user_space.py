@@ -11,12 +11,14 @@ from coldrank.data.rows import Rows
 from coldrank.data.stored import Stored
 from coldrank.models.neighbours.events import Counted, RatingSums, compared, counted, grown
 from coldrank.models.neighbours.layers import Layered
-from coldrank.models.neighbours.scoring import TermSpace, gathered, product
+from coldrank.models.neighbours.scoring import gathered, product
 from coldrank.models.neighbours.similarity import Neighbours, Similarity, column_sizes
 from coldrank.models.neighbours.users import SimilarUsers
+from coldrank.models.neighbours.votes import VotingSpace
 from coldrank.models.neighbours.weightings import BinaryWeighting, Weighting
 from coldrank.retrieval.query import Queries
 from coldrank.retrieval.scorer import Update
+from coldrank.retrieval.training import Training
 
 
 @dataclass(frozen=True)
@@ -38,7 +40,7 @@ class UserComparison(Stored):
 
 
 @dataclass(frozen=True, eq=False)
-class UserSpace(TermSpace):
+class UserSpace(VotingSpace):
     """Term v's postings are user v's events. As in the paper, only similarities are reweighted.
 
     Users whom an update has touched are hidden in `trained`, and found in `recent` instead.
@@ -64,6 +66,12 @@ class UserSpace(TermSpace):
             column_sizes(postings),
             SimilarUsers.of(comparison.profiles(histories), comparison.similarity, ratings),
         )
+
+    @staticmethod
+    def plain(training: Training, similarity: Similarity, k: int, events: Counted) -> "UserSpace":
+        """A space whose `encode` gives each query's k nearest users and their similarities."""
+        comparison = UserComparison(similarity, k, events, training.feedback, Weighting())
+        return UserSpace.of(training.histories, comparison)
 
     def encode(self, queries: Queries) -> Rows:
         profiles = self.comparison.profiles(queries)

@@ -2,15 +2,15 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from coldrank.data.arrays import Array, Doubles, Floats
-from coldrank.data.rows import Rows
+from coldrank.data.arrays import Array, Doubles, Floats, Indices
+from coldrank.data.rows import Rows, offsets
 from coldrank.data.stored import Stored
 from coldrank.models.neighbours.items import ItemGraph
-from coldrank.retrieval.factored import Factored
+from coldrank.models.neighbours.scoring import TermSpace
 from coldrank.retrieval.query import Queries
 from coldrank.retrieval.scorer import Update
 from coldrank.retrieval.sparse import SparseIndex
@@ -20,33 +20,45 @@ LEAST_COUNT = 0.5
 
 
 class Counts(NamedTuple):
-    """Row j of `pairs` holds n_ij for the kept items i; `sizes` are the n_i, of `users` in all."""
+    """Row r of `pairs` holds n_ij for j = `terms[r]` and the kept items i.
+
+    `sizes` are the n_i, of `users` in all.
+    """
 
     pairs: Rows
+    terms: Indices
     sizes: Doubles
     users: int
 
     @staticmethod
-    def kept(graph: ItemGraph) -> "Counts":
-        neighbours = graph.neighbours.whole()
-        return Counts(neighbours.weighted(neighbours.overlaps), graph.sizes, graph.n_users)
+    def kept(graph: ItemGraph, terms: Indices | None) -> "Counts":
+        rows = graph.neighbours.whole() if terms is None else graph.neighbours.take(terms)
+        terms = np.arange(len(rows), dtype=np.int32) if terms is None else terms
+        return Counts(rows.weighted(rows.overlaps), terms, graph.sizes, graph.n_users)
+
+    @property
+    def of_pairs(self) -> tuple[Doubles, Doubles]:
+        """n_j and n_i for each pair."""
+        return self.sizes[self.terms][self.pairs.owners], self.sizes[self.pairs.indices]
 
     def with_zeros(self) -> "Counts":
         """With the pairs that never occur together too. Only for a graph that dropped none."""
-        items = np.flatnonzero(self.sizes)
-        table = np.zeros((len(items),) * 2)
-        rows, columns = items.searchsorted([self.pairs.owners, self.pairs.indices])
-        table[rows, columns] = self.pairs.values
-        rows, columns = np.nonzero(~np.eye(len(items), dtype=bool))
-        indptr = items[rows].searchsorted(np.arange(len(self.sizes) + 1))
-        values = table[rows, columns].astype(np.float32)
-        pairs = Rows(indptr, items[columns].astype(np.int32), values, len(self.sizes))
-        return self._replace(pairs=pairs)
+        pairs, has_events = self.pairs, self.sizes > 0
+        items = np.flatnonzero(has_events).astype(np.int32)
+        table = np.zeros((len(pairs), len(items)), np.float32)
+        table[pairs.owners, items.searchsorted(pairs.indices)] = pairs.values
+        is_pair = has_events[self.terms, None] & (self.terms[:, None] != items)
+        indices = np.broadcast_to(items, table.shape)[is_pair]
+        every = Rows(offsets(is_pair.sum(axis=1)), indices, table[is_pair], pairs.width)
+        return self._replace(pairs=every)
 
 
 class ItemFormula(Stored, ABC):
     @abstractmethod
-    def index(self, graph: ItemGraph) -> SparseIndex: ...
+    def postings(self, graph: ItemGraph, terms: Indices | None) -> Rows: ...
+
+    @abstractmethod
+    def prior(self, graph: ItemGraph) -> Doubles: ...
 
     def of_query(self, events: Queries) -> Array:
         return np.ones_like(events.values)
@@ -63,12 +75,13 @@ class Lift(ItemFormula):
 
     smoothing: float
 
-    def index(self, graph: ItemGraph) -> SparseIndex:
-        pairs, sizes, users = Counts.kept(graph)
-        products = sizes[pairs.owners] * sizes[pairs.indices]
-        weights = log_lift(pairs.values, products, users, self.smoothing)
-        prior = np.log(np.maximum(sizes, LEAST_COUNT) / users)
-        return SparseIndex(pairs.weighted(weights), prior.astype(np.float32))
+    def postings(self, graph: ItemGraph, terms: Indices | None) -> Rows:
+        counts = Counts.kept(graph, terms)
+        pairs, (n_j, n_i) = counts.pairs, counts.of_pairs
+        return pairs.weighted(log_lift(pairs.values, n_j * n_i, counts.users, self.smoothing))
+
+    def prior(self, graph: ItemGraph) -> Doubles:
+        return np.log(np.maximum(graph.sizes, LEAST_COUNT) / graph.n_users)
 
 
 @dataclass(frozen=True)
@@ -82,13 +95,30 @@ class LogOdds(ItemFormula):
     strength: float
     absences: bool
 
-    def index(self, graph: ItemGraph) -> SparseIndex:
-        counts = Counts.kept(graph)
+    def postings(self, graph: ItemGraph, terms: Indices | None) -> Rows:
+        pairs, present, absent = self._log_ratios(graph, terms)
+        return pairs.weighted(present - absent)
+
+    def prior(self, graph: ItemGraph) -> Doubles:
+        shares = _shares(graph.sizes, graph.n_users)
+        prior = np.log(shares / (1 - shares))
+        if self.absences:
+            pairs, _, absent = self._log_ratios(graph, None)
+            prior += np.bincount(pairs.indices, absent, len(prior))
+        return prior
+
+    def of_query(self, events: Queries) -> Array:
+        """f / (k3 + f). Only a log has counts; a rating is one event."""
+        counts = events.values if events.feedback.kind == "log" else np.ones_like(events.values)
+        return counts / np.where(counts > 0, self.k3 + counts, 1)
+
+    def _log_ratios(self, graph: ItemGraph, terms: Indices | None) -> tuple[Rows, Doubles, Doubles]:
+        """The pairs, and for each log(p / q) and log((1 - p) / (1 - q))."""
+        counts = Counts.kept(graph, terms)
         if self.absences and graph.comparison.k >= np.count_nonzero(graph.sizes) - 1:
             counts = counts.with_zeros()
-        pairs, sizes, users = counts
-        shares = (sizes + LEAST_COUNT) / (users + 2 * LEAST_COUNT)
-        n_j, n_i, share = sizes[pairs.owners], sizes[pairs.indices], shares[pairs.owners]
+        pairs, (n_j, n_i) = counts.pairs, counts.of_pairs
+        share = _shares(n_j, counts.users)
 
         def log_chances(having: Array, total: Array) -> tuple[Doubles, Doubles]:
             # After an update, a kept overlap may be below the true one.
@@ -97,32 +127,41 @@ class LogOdds(ItemFormula):
             return present, np.log(total - having + self.strength * (1 - share)) - scale
 
         p, not_p = log_chances(pairs.values, n_i)
-        q, not_q = log_chances(n_j - pairs.values, np.maximum(users - n_i, 0))
-        prior = np.log(shares / (1 - shares))
-        if self.absences:
-            prior += np.bincount(pairs.indices, not_p - not_q, len(sizes))
-        return SparseIndex(pairs.weighted(p - not_p - q + not_q), prior.astype(np.float32))
+        q, not_q = log_chances(n_j - pairs.values, np.maximum(counts.users - n_i, 0))
+        return pairs, p - q, not_p - not_q
 
-    def of_query(self, events: Queries) -> Array:
-        """f / (k3 + f). Only a log has counts; a rating is one event."""
-        counts = events.values if events.feedback.kind == "log" else np.ones_like(events.values)
-        return counts / np.where(counts > 0, self.k3 + counts, 1)
+
+def _shares(sizes: Doubles, users: int) -> Doubles:
+    return (sizes + LEAST_COUNT) / (users + 2 * LEAST_COUNT)
 
 
 @dataclass(frozen=True, eq=False)
-class ItemRelevance(Factored):
+class ItemRelevance(TermSpace):
+    """Every weight depends on the number of users, so weights are worked out when asked for."""
+
     graph: ItemGraph
     formula: ItemFormula
+    prior: Floats
 
     @staticmethod
     def of(graph: ItemGraph, formula: ItemFormula) -> "ItemRelevance":
-        return ItemRelevance(formula.index(graph), graph, formula)
+        return ItemRelevance(graph, formula, formula.prior(graph).astype(np.float32))
+
+    @property
+    def n_items(self) -> int:
+        return len(self.prior)
 
     def encode(self, queries: Queries) -> Rows:
         events = (
             queries.where(queries.liked) if self.graph.comparison.events == "liked" else queries
         )
         return events.weighted(self.formula.of_query(events))
+
+    def index(self, terms: Indices | None = None) -> SparseIndex:
+        return SparseIndex(self.formula.postings(self.graph, terms), self.prior)
+
+    def term(self, number: int) -> tuple[str, Any]:
+        return "item", number
 
     def similar(self, liking: Queries) -> Floats:
         return self.graph.similar(liking)
@@ -131,4 +170,4 @@ class ItemRelevance(Factored):
         return self.of(self.graph.updated(update)[0], self.formula)
 
     def is_sound(self) -> bool:
-        return self.index.n_terms == self.n_items == len(self.graph.sizes)
+        return self.prior.shape == self.graph.sizes.shape

@@ -8,29 +8,15 @@ import numpy as np
 
 from coldrank.data.arrays import Floats, Indices
 from coldrank.data.rows import Rows
-from coldrank.errors import UnsupportedError
-from coldrank.models.neighbours.events import Counted
 from coldrank.models.neighbours.scoring import TermSpace, gathered
-from coldrank.models.neighbours.similarity import Similarity
-from coldrank.models.neighbours.user_space import UserComparison, UserSpace
-from coldrank.models.neighbours.weightings import Weighting
+from coldrank.models.neighbours.user_space import UserSpace
 from coldrank.models.relevance.by_items import log_lift
 from coldrank.models.relevance.language import UserModels, paired_sums
 from coldrank.retrieval.query import Queries
 from coldrank.retrieval.scorer import Update
-from coldrank.retrieval.training import Training
+from coldrank.retrieval.sparse import SparseIndex
 
 
-def stored_users(training: Training, similarity: Similarity, k: int, events: Counted) -> UserSpace:
-    """A space whose `encode` gives each query's k nearest users and their plain similarities."""
-    feedback = training.feedback
-    if similarity.on_co_ratings and feedback.low == feedback.high:
-        raise UnsupportedError(f"{similarity.measure} needs ratings that differ; use 'cosine'")
-    comparison = UserComparison(similarity, k, events, feedback, Weighting())
-    return UserSpace.of(training.histories, comparison)
-
-
-@dataclass(frozen=True, eq=False)
 class ReweightedUsers(TermSpace):
     """The user space with other weights on the neighbours."""
 
@@ -38,11 +24,15 @@ class ReweightedUsers(TermSpace):
     @abstractmethod
     def users(self) -> UserSpace: ...
 
-    def term(self, number: int) -> tuple[str, Any]:
-        return "user", number
+    @property
+    def n_items(self) -> int:
+        return self.users.n_items
 
-    def votes(self, queries: Queries) -> tuple[Floats, Floats]:
-        return self.users.votes(queries)
+    def index(self, terms: Indices | None = None) -> SparseIndex:
+        return self.users.index(terms)
+
+    def term(self, number: int) -> tuple[str, Any]:
+        return self.users.term(number)
 
     def similar(self, liking: Queries) -> Floats:
         return self.users.similar(liking)
@@ -58,8 +48,7 @@ class UserLiftSpace(ReweightedUsers):
 
     @staticmethod
     def of(users: UserSpace, smoothing: float) -> "UserLiftSpace":
-        items = int(np.count_nonzero(users.item_sizes))
-        return UserLiftSpace(users.postings, None, users.ratings, users, smoothing, items)
+        return UserLiftSpace(users, smoothing, int(np.count_nonzero(users.item_sizes)))
 
     @property
     def users(self) -> UserSpace:
@@ -67,7 +56,7 @@ class UserLiftSpace(ReweightedUsers):
 
     def encode(self, queries: Queries) -> Rows:
         cosines = self.users.encode(queries)
-        numbered, theirs = gathered(cosines, self.postings)
+        numbered, theirs = gathered(cosines, self.users.postings)
         own = self.users.comparison.postings(queries).lengths
         sizes = own[cosines.owners] * theirs.lengths[numbered.indices]
         shared = np.rint(cosines.values * np.sqrt(sizes))
@@ -87,14 +76,14 @@ class RM1Space(ReweightedUsers):
     models: UserModels
     temper: float
 
-    @staticmethod
-    def of(models: UserModels, temper: float) -> "RM1Space":
-        users, prior = models.users, models.background.astype(np.float32)
-        return RM1Space(users.postings, prior, users.ratings, models, temper)
-
     @property
     def users(self) -> UserSpace:
         return self.models.users
+
+    def index(self, terms: Indices | None = None) -> SparseIndex:
+        return SparseIndex(
+            self.users.index(terms).postings, self.models.background.astype(np.float32)
+        )
 
     def encode(self, queries: Queries) -> Rows:
         found = self.models.around(queries)
@@ -109,7 +98,7 @@ class RM1Space(ReweightedUsers):
         return found.users.weighted(chances * found.scales[pairs.indices])
 
     def updated(self, update: Update) -> "RM1Space":
-        return self.of(self.models.updated(update), self.temper)
+        return RM1Space(self.models.updated(update), self.temper)
 
     def without(self, users: Indices) -> "RM1Space":
-        return self.of(self.models.without(users), self.temper)
+        return RM1Space(self.models.without(users), self.temper)

@@ -6,11 +6,12 @@ from typing import Annotated, Literal, TypeAlias
 
 from msgspec import Meta
 
-from coldrank.models.neighbours.events import Counted
+from coldrank.models.neighbours.events import Counted, similarity_for
 from coldrank.models.neighbours.items import ItemComparison, ItemGraph
 from coldrank.models.neighbours.similarity import Measure, Similarity
+from coldrank.models.neighbours.user_space import UserSpace
 from coldrank.models.relevance.by_items import ItemFormula, ItemRelevance, Lift, LogOdds
-from coldrank.models.relevance.by_users import RM1Space, UserLiftSpace, stored_users
+from coldrank.models.relevance.by_users import RM1Space, UserLiftSpace
 from coldrank.models.relevance.clusters import Clusters
 from coldrank.models.relevance.language import UserModels
 from coldrank.models.relevance.rm2 import RM2Scorer
@@ -42,7 +43,7 @@ class ByItems(Model):
     def train(self, training: Training) -> Scorer:
         similarity = Similarity("conditional", damping=self.damping)
         comparison = ItemComparison(similarity, self.neighbours, self.feedback)
-        return ItemRelevance.of(ItemGraph.of(training, comparison), self.formula())
+        return ItemRelevance.of(ItemGraph.of(training, comparison), self.formula()).scorer()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -88,8 +89,8 @@ class UIRUser(Model):
         return frozenset({"personal", "index"})
 
     def train(self, training: Training) -> Scorer:
-        users = stored_users(training, Similarity(), self.neighbours, self.feedback)
-        return UserLiftSpace.of(users, self.smoothing).scorer("n00")
+        users = UserSpace.plain(training, Similarity(), self.neighbours, self.feedback)
+        return UserLiftSpace.of(users, self.smoothing).scorer()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -104,7 +105,8 @@ class RelevanceModel(Model):
     seed: Seed = 0
 
     def user_models(self, training: Training) -> UserModels:
-        users = stored_users(training, Similarity(self.similarity), self.neighbours, self.feedback)
+        similarity = similarity_for(training.feedback, self.similarity)
+        users = UserSpace.plain(training, similarity, self.neighbours, self.feedback)
         clusters = None
         if self.clusters:
             clusters = Clusters.found_in(users.postings.whole(), self.clusters, self.seed)
@@ -127,7 +129,7 @@ class RM1(RelevanceModel):
         return frozenset({"personal", "index"})
 
     def train(self, training: Training) -> Scorer:
-        return RM1Space.of(self.user_models(training), self.temper).scorer("n00")
+        return RM1Space(self.user_models(training), self.temper).scorer()
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -7,7 +7,6 @@ import pytest
 from numpy.testing import assert_allclose
 
 import coldrank as cr
-from coldrank.models.neighbours import LOG_BASELINES
 from coldrank.models.neighbours.scoring import Norm
 from coldrank.testing import check_model
 
@@ -107,7 +106,7 @@ def test_tf_under_an_l1_norm_is_classic_collaborative_filtering(
     stars, interactions, pairwise, space, norm
 ):
     s = pairwise(stars.T if space == "item" else stars, "pearson")
-    settings = {"similarity": "pearson", "neighbours": 99, "feedback": "raw"}
+    settings = {"similarity": "pearson", "shrinkage": 0, "neighbours": 99, "feedback": "raw"}
     tf = cr.TF(space=space, norm=norm, **settings).fit(interactions(stars))
     classic = cr.model(f"{space}-cf", **settings).fit(interactions(stars))
     for user in range(0, len(stars), 4):
@@ -183,7 +182,15 @@ def test_other_settings_keep_the_contract(spec):
     check_model(spec)
 
 
-def test_the_log_baselines_rank_a_log():
-    data = cr.Interactions.from_arrays(list("112223344"), list("ababccdde"))
-    for model in LOG_BASELINES.values():
-        assert model.fit(data).search(cr.Query(history=["a"]), 1).items == ["b"]
+@pytest.mark.parametrize("spec", ["item-cf", "user-cf", "similarity-fusion", "rm1"])
+def test_by_default_two_shared_ratings_do_not_outweigh_many(spec):
+    """Users and items 0, 1 and 2 are alike: 0 and 1 agree often, 0 and 2 perfectly but twice."""
+    stars = np.zeros((20, 20))
+    stars[0, 3:], stars[1, 3:], stars[2, 3:5] = np.resize([1, 5], 17), np.resize([1, 5], 17), [1, 5]
+    stars[1, 5], stars[1, 1], stars[2, 2] = 2, 5, 5
+    table, query = (stars.T, cr.Query(history=[0])) if spec == "item-cf" else (stars, 0)
+    users, items = np.nonzero(table)
+    data = cr.Interactions.from_arrays(users, items, table[users, items])
+    ranker = cr.model(spec, similarity="pearson", neighbours=1).fit(data)
+    often, twice = ranker.score(query, [1, 2])
+    assert often > twice

@@ -9,7 +9,13 @@ from scipy.sparse import csr_array
 
 from coldrank.data.rows import Rows
 from coldrank.models.neighbours.layers import Layered
-from coldrank.models.neighbours.similarity import Measure, Similarity, nearest_columns
+from coldrank.models.neighbours.similarity import (
+    Candidates,
+    Measure,
+    Similarity,
+    centred,
+    column_sizes,
+)
 from coldrank.models.neighbours.users import SimilarUsers
 from coldrank.retrieval.threads import Threads
 
@@ -20,6 +26,13 @@ def rows_of(matrix):
 
 def dense(rows):
     return rows.to_scipy().toarray()
+
+
+def nearest_columns(rows, similarity, k, threads=None):
+    rows = centred(rows) if similarity.measure == "adjusted-cosine" else rows
+    sizes, itself = column_sizes(rows), np.arange(rows.width, dtype=np.int32)
+    candidates = Candidates.of(rows, similarity, sizes)
+    return candidates.nearest(rows.transposed(), k, skip=itself, sizes=sizes, threads=threads)
 
 
 def read_by(measure, stars):
