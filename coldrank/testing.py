@@ -19,7 +19,7 @@ from numpy.testing import assert_allclose, assert_array_equal
 from coldrank.data.catalog import Catalog
 from coldrank.data.ids import Id
 from coldrank.data.interactions import Interactions
-from coldrank.errors import UnsupportedError
+from coldrank.errors import SettingError, UnsupportedError
 from coldrank.retrieval import registry
 from coldrank.retrieval.model import Model
 from coldrank.retrieval.query import Query
@@ -92,6 +92,8 @@ def check_model(
     model: Model | str, *, only: Collection[str] = CHECKS, skip: Collection[str] = ()
 ) -> None:
     """Run the named checks, by default all of them. A broken one raises `AssertionError`."""
+    if unknown := {*only, *skip} - {*CHECKS}:
+        raise SettingError(f"no check is called {min(unknown)!r}; there are: {', '.join(CHECKS)}")
     subject = _subject(registry.model(model))
     for name in only:
         if name not in skip:

@@ -63,7 +63,10 @@ class Collection(Stored):
     @cached_property
     def tie_order(self) -> Indices:
         """The tie rule: more likes first, then more events, then the hash of the id."""
-        return np.lexsort((-self.counts.events, -self.counts.likes)).astype(np.int32)
+        most = self.counts.events.max()
+        keys = most - np.array([self.counts.events, self.counts.likes])
+        # numpy sorts the smallest types by radix, and every update calls for a new order.
+        return np.lexsort(keys.astype(np.min_scalar_type(most))).astype(np.int32)
 
     @cached_property
     def places(self) -> Indices:

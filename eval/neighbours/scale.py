@@ -1,4 +1,4 @@
-"""Time against the size of generated logs, and on a log with one enormous history."""
+"""The time to fit against the size of generated logs, and on a log with one enormous history."""
 
 from argparse import ArgumentParser
 
@@ -10,9 +10,6 @@ from eval.speed.__main__ import spelled, with_peak_memory
 from eval.tables import print_table
 from eval.width import timed
 
-REQUESTS = 200
-BATCH = 2_000
-
 
 def one_crawler():
     """200,000 events of 100,000 users on 100,000 items, with one user who touched half."""
@@ -23,20 +20,12 @@ def one_crawler():
 
 
 def row(spec, name, data):
-    model, random = cr.model(spec), np.random.default_rng(0)
-    (ranker, alone), peak = with_peak_memory(lambda: timed(lambda: model.fit(data, threads=1)))
+    model = cr.model(spec)
+    (_, alone), peak = with_peak_memory(lambda: timed(lambda: model.fit(data, threads=1)))
     together = timed(lambda: model.fit(data, threads=2))[1]
-    users, items = data.users.values, data.items.values
-    queries = [cr.Query(history=random.choice(items, 3).tolist()) for _ in range(REQUESTS)]
-    ranker.search(queries[0])
-    request = timed(lambda: list(map(ranker.search, queries)))[1] / REQUESTS
-    batch = timed(lambda: ranker.batch_search(users[:BATCH], threads=1))[1] / BATCH
-    news = cr.Interactions.from_arrays(random.choice(users, 10), random.choice(items, 10))
-    update = min(timed(lambda: ranker.updated(news))[1] for _ in range(2))
     pairs = np.square(data.histories.lengths).sum()
-    times = [spelled(seconds) for seconds in (request, batch, update)]
     fit = [spelled(alone), f"{alone / together:.1f}x", f"{peak:.0f}"]
-    return [f"`{spec}`", name, f"{pairs / 1e6:,.0f}", *fit, *times]
+    return [f"`{spec}`", name, f"{pairs / 1e6:,.0f}", *fit]
 
 
 def main():
@@ -49,7 +38,6 @@ def main():
     for spec in given.models:
         row(spec, "warm-up", generated())
     header = ["model", "data", "pairs of events (millions)", "fit", "on two threads", "peak MB"]
-    header += ["one request", "a user in a batch", "update of 10 events"]
     rows = (row(spec, *log) for spec in given.models for log in logs.items())
     print_table(header, rows, "One thread, but where stated")
 

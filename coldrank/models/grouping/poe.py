@@ -45,6 +45,9 @@ class PoEScorer(ByLevels, ProductScorer):
         first, second = (expert.similar(liking) for expert in self.experts)
         return (first + second) / np.float32(2)
 
+    def probability(self, queries: Queries, rows: Indices, items: Indices) -> Floats:
+        return ProductScorer.probability(self, queries, rows, items)
+
     def distribution(
         self, queries: Queries, rows: Indices, items: Indices
     ) -> tuple[Floats, Floats]:
