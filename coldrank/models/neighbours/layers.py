@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Generic, TypeVar, cast
 
 import numpy as np
@@ -51,11 +52,16 @@ class Layered(Stored, Generic[R]):
         if self.slots is None:
             return self.layers[0].take(known)
         slots = np.where(known < 0, -1, self.slots[known])
+        # Slot -1 falls to the base, which takes it for an empty row.
+        layer_of = self._starts[1:].searchsorted(slots, "right")
         parts = [
-            layer.take(np.where((slots >= start) & (slots < start + len(layer)), slots - start, -1))
-            for start, layer in zip(self._starts(), self.layers, strict=False)
+            self.layers[at].take(slots[layer_of == at] - self._starts[at])
+            for at in np.flatnonzero(np.bincount(layer_of)).tolist() or [0]
         ]
-        return side_by_side(parts)
+        found = parts[0]
+        if len(parts) > 1:
+            found = cast(R, found.stacked(parts)).take(layer_of.argsort(kind="stable").argsort())
+        return found if found.width == self.width else replace(found, width=self.width)
 
     def whole(self) -> R:
         return self.layers[0] if self.slots is None else self.take(np.arange(len(self)))
@@ -73,7 +79,7 @@ class Layered(Stored, Generic[R]):
         if self.slots is None:
             return SparseIndex(self.layers[0]).scores(weights)
         slots, sums = self.slots[weights.indices], np.zeros((len(weights), self.width), np.float32)
-        for start, layer in zip(self._starts(), self.layers, strict=False):
+        for start, layer in zip(self._starts, self.layers, strict=False):
             own = Rows(weights.indptr, (slots - start).astype(np.int32), weights.values, len(layer))
             own = own.where((own.indices >= 0) & (own.indices < len(layer)))
             sums[:, : layer.width] += SparseIndex(layer).scores(own)
@@ -93,7 +99,7 @@ class Layered(Stored, Generic[R]):
         """At least `n_rows` rows, of which the numbered ones are now `rows`."""
         slots = np.full(max(n_rows, len(self)), -1)
         slots[: len(self)] = np.arange(len(self)) if self.slots is None else self.slots
-        slots[numbers] = self._starts()[-1] + np.arange(len(rows))
+        slots[numbers] = self._starts[-1] + np.arange(len(rows))
         layers = (*self.layers, rows)
         while len(layers) > 2 and 2 * len(layers[-1].values) + 1 >= len(layers[-2].values):
             start = sum(map(len, layers[:-2]))
@@ -102,6 +108,7 @@ class Layered(Stored, Generic[R]):
             layers, slots[live] = (*layers[:-2], joined), start + np.arange(len(live))
         return Layered(layers, slots)
 
+    @cached_property
     def _starts(self) -> Longs:
         return offsets(np.array([len(layer) for layer in self.layers]))
 

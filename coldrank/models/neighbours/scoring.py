@@ -57,7 +57,9 @@ class TermSpace(Stored, ABC):
 
 def occurring(terms: Rows) -> tuple[Rows, Indices]:
     """The same rows over only the terms that occur, and those terms."""
-    used, numbers = np.unique(terms.indices, return_inverse=True)
+    used, numbers = terms.indices, np.arange(len(terms.indices))
+    if len(terms) > 1:  # One row repeats no term, and a request would feel the sort.
+        used, numbers = np.unique(used, return_inverse=True)
     return Rows(terms.indptr, numbers.astype(np.int32), terms.values, len(used)), used
 
 
