@@ -8,6 +8,7 @@ from typing import Any, Protocol, TypeAlias
 
 import numpy as np
 
+from coldrank.data.arguments import whole_number
 from coldrank.data.catalog import Catalog
 from coldrank.data.splits import Split
 from coldrank.errors import SettingError
@@ -21,7 +22,7 @@ from coldrank.retrieval import registry
 from coldrank.retrieval.collection import check_catalog
 from coldrank.retrieval.model import Model
 from coldrank.retrieval.progress import tracked
-from coldrank.retrieval.settings import validated, whole_number
+from coldrank.retrieval.settings import validated
 
 Models: TypeAlias = str | Model | Iterable[str | Model] | Mapping[str, str | Model]
 Splits: TypeAlias = Split | Iterable["Splits"] | Mapping[str, "Splits"]

@@ -5,13 +5,13 @@ from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 
+from coldrank.data.arguments import whole_number
 from coldrank.data.arrays import Indices
 from coldrank.data.rows import Rows, offsets
 from coldrank.errors import SettingError
 from coldrank.retrieval.collection import Collection
 from coldrank.retrieval.query import Queries
 from coldrank.retrieval.requests import Items, listed
-from coldrank.retrieval.settings import whole_number
 from coldrank.retrieval.topk import Selection
 
 Where: TypeAlias = Mapping[str, Any]

@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from coldrank.data.arguments import whole_number
 from coldrank.data.arrays import Doubles, Floats
 from coldrank.data.catalog import Catalog
 from coldrank.data.ids import Id
@@ -24,7 +25,7 @@ from coldrank.retrieval.query import Basis, Query
 from coldrank.retrieval.requests import Items, listed, resolve, resolve_pairs, scored_hits
 from coldrank.retrieval.results import Explanation, Hits, Part, Run, found_hits
 from coldrank.retrieval.scorer import BLANK, Scorer
-from coldrank.retrieval.settings import Fraction, validated, whole_number
+from coldrank.retrieval.settings import Fraction, validated
 from coldrank.retrieval.threads import Threads
 from coldrank.retrieval.topk import Selection, select
 

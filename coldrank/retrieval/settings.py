@@ -1,7 +1,6 @@
 """The types of models' settings, and their validation."""
 
 import math
-import operator
 from typing import Annotated, Any, Literal, TypeAlias, get_args, get_origin
 
 import msgspec
@@ -34,9 +33,3 @@ def validated(name: str, value: Any, hint: Any) -> Any:
     if isinstance(converted, float) and not math.isfinite(converted):
         raise SettingError(f"{name} cannot be {value!r}: it must be finite")
     return converted
-
-
-def whole_number(name: str, value: Any, *, least: int) -> int:
-    if isinstance(value, bool) or not hasattr(value, "__index__") or value < least:
-        raise SettingError(f"{name} must be a whole number from {least} up, not {value!r}")
-    return operator.index(value)

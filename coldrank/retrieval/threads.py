@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from typing import Self, TypeVar
 
-from coldrank.retrieval.settings import whole_number
+from coldrank.data.arguments import whole_number
 
 T = TypeVar("T")
 R = TypeVar("R")

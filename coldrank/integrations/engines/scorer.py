@@ -6,6 +6,7 @@ from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
+from coldrank.data.arguments import whole_number
 from coldrank.data.arrays import Floats, Indices, Mask
 from coldrank.data.catalog import Catalog
 from coldrank.data.interactions import Interactions
@@ -17,7 +18,7 @@ from coldrank.retrieval.query import Queries
 from coldrank.retrieval.ranker import Ranker
 from coldrank.retrieval.registry import model
 from coldrank.retrieval.scorer import Scorer, Update
-from coldrank.retrieval.settings import Count, whole_number
+from coldrank.retrieval.settings import Count
 from coldrank.retrieval.topk import Selection
 from coldrank.retrieval.training import Training
 from coldrank.retrieval.wrapper import Wrapper

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from coldrank.data.arguments import whole_number
 from coldrank.data.arrays import Array, Doubles
 from coldrank.data.histories import Histories
 from coldrank.errors import UnsupportedError
@@ -13,7 +14,7 @@ from coldrank.models.grouping.scorer import GroupScorer
 from coldrank.retrieval.collection import Collection
 from coldrank.retrieval.ranker import Ranker
 from coldrank.retrieval.scorer import Scorer
-from coldrank.retrieval.settings import whole_number
+from coldrank.retrieval.wrapper import Wrapper
 
 # Beyond this many events, evenly spaced users stand for all.
 MOST_EVENTS = 2_000_000
@@ -81,9 +82,8 @@ def describe_groups(ranker: Ranker, top: int = 5) -> Groups:
         likes, events = _by_item(histories, of_users[0])
         members = _members(known.users.values[users], of_users[0], histories.lengths, top)
         sizes = _sizes(of_users[0]) * len(everyone) / max(len(users), 1)
-        user_groups = _groups(
-            "user", sizes, likes, events, members, _telling(known, likes, events, top)
-        )
+        telling = _telling(known, likes, events, [top * bool(size) for size in sizes])
+        user_groups = _groups("user", sizes, likes, events, members, telling)
     if of_items:
         counts, shown = known.counts, (known.places >= 0) & (known.counts.events > 0)
         members = _members(known.items.values[shown], of_items[0][shown], counts.events[shown], top)
@@ -101,6 +101,8 @@ def describe_groups(ranker: Ranker, top: int = 5) -> Groups:
 def _posteriors(scorer: Scorer) -> list[Posterior]:
     if isinstance(scorer, GroupScorer):
         return [scorer.posterior]
+    if isinstance(scorer, Wrapper):
+        return _posteriors(scorer.inner)
     return [found for expert in getattr(scorer, "experts", ()) for found in _posteriors(expert)]
 
 
@@ -137,13 +139,14 @@ def _members(ids: Array, memberships: Array, n_ratings: Array, top: int) -> list
 
 
 def _telling(
-    known: Collection, likes: Doubles, events: Doubles, top: int
+    known: Collection, likes: Doubles, events: Doubles, tops: list[int]
 ) -> list[tuple[list[Any], list[Any]]]:
-    """For each group, the items on which it departs most from everyone, up and down."""
+    """For each group, so many items on which it departs most from everyone, up and down."""
     everyone = _rate(likes.sum(axis=1), events.sum(axis=1))[:, None]
     departures = (likes - everyone * events) / (events + DOUBT) * (known.places >= 0)[:, None]
     ids = known.items.values
-    return [(_best(ids, up, top), _best(ids, -up, top)) for up in departures.round(6).T]
+    by_group = zip(departures.round(6).T, tops, strict=True)
+    return [(_best(ids, up, top), _best(ids, -up, top)) for up, top in by_group]
 
 
 def _groups(
