@@ -13,11 +13,11 @@ from coldrank.data.catalog import Catalog
 from coldrank.data.splits import Split
 from coldrank.errors import SettingError
 from coldrank.evaluation.judgements import Relevance
-from coldrank.evaluation.measuring import Candidates, Plan
 from coldrank.evaluation.metrics import Metric, higher_is_better, metrics_named
 from coldrank.evaluation.report import Report, ScenarioSummary, Timing
 from coldrank.evaluation.results import Result, p_values, pooled
-from coldrank.evaluation.trial import Trial, run_trial
+from coldrank.evaluation.running import run_trial
+from coldrank.evaluation.trial import Candidates, Plan, Trial
 from coldrank.retrieval import registry
 from coldrank.retrieval.collection import check_catalog
 from coldrank.retrieval.model import Model

@@ -2,78 +2,31 @@
 
 import time
 from collections.abc import Iterator
-from dataclasses import dataclass, field, replace
-from typing import Any, Literal, TypeAlias
+from dataclasses import replace
 
 import numpy as np
 
-from coldrank.data.arrays import Array, Doubles, Floats, Indices, Longs, Mask
-from coldrank.data.catalog import Catalog
+from coldrank.data.arrays import Array, Floats, Indices, Mask
 from coldrank.data.histories import Histories
 from coldrank.data.rows import Rows
 from coldrank.data.splits import Scenario
 from coldrank.errors import ColdrankError
-from coldrank.evaluation.judgements import Relevance, graded, with_relevant
+from coldrank.evaluation.judgements import graded, with_relevant
 from coldrank.evaluation.metrics import (
-    CalibrationError,
     Coverage,
     EventMetric,
-    Metric,
     calibration_bins,
 )
+from coldrank.evaluation.trial import Outcome, Plan, Sums
 from coldrank.retrieval.query import Basis, Queries
 from coldrank.retrieval.ranker import QUERIES_A_JOB, Ranker
 from coldrank.retrieval.results import Run
 from coldrank.retrieval.threads import Threads
 from coldrank.retrieval.topk import Selection
 
-Candidates: TypeAlias = Literal["all", "test", "judged"]
-
 RANKS_A_JOB = 2**22
 # Enough queries to reach the kernels that only batches use.
 WARM_UP_QUERIES = 64
-
-
-@dataclass(frozen=True)
-class Plan:
-    """What every trial of one comparison has in common."""
-
-    metrics: tuple[Metric, ...]
-    relevance: Relevance
-    candidates: Candidates
-    depth: int | None
-    keep_runs: bool
-    catalog: Catalog | None
-    threads: int | None
-
-    def predicting(self, what: str) -> list[Any]:
-        return [each for each in self.metrics if getattr(each, "predicts", None) == what]
-
-    @property
-    def of_rankings(self) -> list[Any]:
-        return [m for m in self.metrics if not isinstance(m, EventMetric | CalibrationError)]
-
-
-@dataclass(frozen=True, eq=False)
-class Sums:
-    """For each of a scenario's test users, a metric's total and the number of its terms."""
-
-    totals: Doubles
-    counts: Doubles
-
-
-@dataclass(eq=False)
-class Outcome:
-    """What one scenario showed, by the name of the metric. `known` is each user's events."""
-
-    known: Longs
-    sums: dict[str, Sums] = field(default_factory=dict)
-    coverage: dict[str, float] = field(default_factory=dict)
-    reasons: dict[str, str] = field(default_factory=dict)
-    bins: Doubles | None = None
-    run: Run | None = None
-    queries: int = 0
-    query_seconds: float = 0.0
 
 
 class Measurement:

@@ -12,10 +12,9 @@ from coldrank.data.arrays import Doubles
 from coldrank.data.splits import Scenario
 from coldrank.errors import SettingError
 from coldrank.evaluation.display import documents
-from coldrank.evaluation.measuring import Outcome
 from coldrank.evaluation.metrics import built_in
 from coldrank.evaluation.results import Result
-from coldrank.evaluation.trial import Trial
+from coldrank.evaluation.trial import Outcome, Trial
 from coldrank.evaluation.verdict import Verdict, verdict
 from coldrank.models.grouping import Groups
 from coldrank.retrieval.model import Model

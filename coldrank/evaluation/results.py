@@ -8,7 +8,6 @@ import numpy as np
 
 from coldrank.data.arrays import Array, Doubles
 from coldrank.data.splits import Scenario
-from coldrank.evaluation.measuring import Outcome
 from coldrank.evaluation.metrics import (
     CalibrationError,
     Coverage,
@@ -17,7 +16,7 @@ from coldrank.evaluation.metrics import (
     calibration_error,
 )
 from coldrank.evaluation.statistics import SIGNIFICANT, holm, mean_interval, wilcoxon
-from coldrank.evaluation.trial import Trial
+from coldrank.evaluation.trial import Outcome, Trial
 
 
 def _nothing() -> Doubles:
