@@ -39,7 +39,7 @@ def models(name: str | None, output: Output) -> None:
 
 
 def _described(name: str) -> dict[str, Any]:
-    from coldrank.retrieval.model import spelled
+    from coldrank.retrieval.specs import spelled
 
     found = model_class(name)
     model = found.create()
