@@ -15,8 +15,7 @@ from coldrank.retrieval.collection import Collection
 from coldrank.retrieval.ranker import Ranker
 from coldrank.retrieval.scorer import Scorer
 from coldrank.retrieval.settings import validated
-from coldrank.retrieval.specs import parts, spelled_settings
-from coldrank.retrieval.specs import spelled as spelled
+from coldrank.retrieval.specs import parts, spelled, spelled_settings
 from coldrank.retrieval.threads import Threads
 from coldrank.retrieval.training import Training
 

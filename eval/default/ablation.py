@@ -8,33 +8,31 @@ import numpy as np
 import coldrank as cr
 from coldrank.evaluation import compare, splits
 from coldrank.models.default.priors import RANKING_PRIOR
-from coldrank.models.default.product import ExpertProduct
+from coldrank.models.default.product import FEATURES, LINEAR, ExpertProduct
 from coldrank.models.default.scorer import ColdrankScorer
 from coldrank.models.default.trials import learned_exponents
 from coldrank.models.default.verdicts import Verdicts
 from eval import datasets
 from eval.default import common, probabilities, ranking, time_order
+from eval.tables import print_table
 
 WHOLE, UNLEARNED = "nothing", "learning the exponents"
 TIMELESS = {
-    "user groups": ["user groups"],
-    "second step": ["second step"],
-    "neighbours": ["neighbours"],
+    **{name: [name, linear] for name, linear in zip(FEATURES, LINEAR, strict=False)},
+    "the linear terms": LINEAR,
     "both regressions": ["regression on likes", "regression on events"],
     "regression on events": ["regression on events"],
     "item groups": ["item groups", "expected popularity"],
     "popularity and approval": ["popularity", "approval"],
 }
 DESCRIBED = {"content": ["content"]}
-TIMED = {
-    "trend": ["trend", "present popularity", "present offset"],
-    "latest events": ["latest events"],
-}
+TIMED = {"trend": ["trend", "present popularity", "present offset"]}
 JUDGED = {
     "user and item groups": ["user groups", "item groups", "both groups"],
     "both groups at once": ["both groups"],
     "offsets": ["user offset", "item offset"],
     "factors": ["factors"],
+    "popularity": ["popularity"],
 }
 
 
@@ -82,7 +80,7 @@ def print_changes(found):
         [name, *(f"{np.mean(row[column]):+.1%}" if row[column] else "" for column in columns)]
         for name, row in table.items()
     ]
-    common.print_table(["without", *columns], rows)
+    print_table(["without", *columns], rows)
 
 
 def in_cores(folder, names):

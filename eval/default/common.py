@@ -1,6 +1,5 @@
 """What the default model's measurements share: arguments, remembered peers and tables."""
 
-import argparse
 import hashlib
 import pickle
 from dataclasses import dataclass, replace
@@ -12,15 +11,14 @@ import coldrank as cr
 from coldrank.evaluation import compare
 from coldrank.evaluation.results import p_values
 from coldrank.evaluation.statistics import SIGNIFICANT, mean_interval
-from eval import datasets
+from eval import datasets, tables
 
 CORES = ("ml-100k", "ml-1m", "movietweetings", "lastfm", "citeulike")
 SHORTLISTED = 4
 
 
 def arguments(description, *, seeds=None, names=None):
-    parser = argparse.ArgumentParser(description=description)
-    parser.add_argument("folder", type=Path, help="the data sets")
+    parser = tables.parser(description)
     parser.add_argument("--cache", type=Path, default=Path("build/peers"), help="peers' results")
     if seeds:
         parser.add_argument("--seeds", type=int, nargs="+", default=list(range(seeds)))
@@ -114,9 +112,3 @@ def family(result):
 
 def with_margin(result, digits=3):
     return f"{result.value:.{digits}f} ± {(result.high - result.low) / 2:.{digits}f}"
-
-
-def print_table(headings, rows):
-    for row in (headings, ["---"] * len(headings), *rows):
-        print("| " + " | ".join(map(str, row)) + " |", flush=True)
-    print()

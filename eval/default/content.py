@@ -3,6 +3,7 @@
 from coldrank.evaluation import compare, splits
 from eval import datasets
 from eval.default import common
+from eval.tables import print_table
 
 METRIC = "recall@20"
 
@@ -15,7 +16,7 @@ def main():
     repeats = [splits.new_items(data, 0, items=0.2, seed=seed) for seed in options.seeds]
     report = compare(["coldrank", "content"], repeats, METRIC, catalog=tags)
     [scenario] = report.scenarios
-    common.print_table(common.CELL_HEADINGS, [common.Cell.of(report, METRIC, scenario).columns()])
+    print_table(common.CELL_HEADINGS, [common.Cell.of(report, METRIC, scenario).columns()])
 
 
 if __name__ == "__main__":

@@ -6,6 +6,7 @@ import time
 from coldrank.evaluation import compare, splits
 from eval import datasets
 from eval.default import common
+from eval.tables import print_table
 
 METRICS = ["recall@20", "nDCG@20"]
 
@@ -19,7 +20,7 @@ def main():
     gigabytes = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1e6
     values = [common.with_margin(report.result("coldrank", metric), 4) for metric in METRICS]
     headings = [*METRICS, "CPU seconds to fit and rank", "peak GB"]
-    common.print_table(headings, [[*values, f"{seconds:.0f}", f"{gigabytes:.1f}"]])
+    print_table(headings, [[*values, f"{seconds:.0f}", f"{gigabytes:.1f}"]])
 
 
 if __name__ == "__main__":

@@ -6,6 +6,7 @@ from coldrank.evaluation import compare, splits
 from eval import datasets
 from eval.default import common
 from eval.default.factorisation import MyFM
+from eval.tables import print_table
 
 NAMES = ("commons-1997", "commons-2001", "ml-100k", "movietweetings")
 METRICS = ["perplexity", "calibration-error"]
@@ -43,7 +44,7 @@ def main():
             if name == "commons-1997":
                 shares.append(np.log(ours.value) / np.log(PAPER[scenario]))
     headings = ["perplexity", "calibration error", "myFM's perplexity", "myFM's error"]
-    common.print_table(["data", "scenario", *headings], rows)
+    print_table(["data", "scenario", *headings], rows)
     if shares:
         print(f"Commons 1997: log loss is on average {np.mean(shares):.2f} of the paper's best.")
 

@@ -11,6 +11,7 @@ from coldrank.evaluation import measure, splits
 from coldrank.evaluation.statistics import mean_interval, wilcoxon
 from eval import datasets
 from eval.default import common
+from eval.tables import print_table
 
 METRIC = "nDCG@10"
 QUESTIONS = 5
@@ -74,7 +75,7 @@ def main():
         low, high = mean_interval(scores, np.ones_like(scores))
         p = "" if way == "ask" else f"{wilcoxon(scores, found[0][1]):.2g}"
         rows.append([way, f"{scores.mean():.3f} ± {(high - low) / 2:.3f}", f"{answers:.1f}", p])
-    common.print_table(["questions", METRIC, "items known", "Wilcoxon's p against ask"], rows)
+    print_table(["questions", METRIC, "items known", "Wilcoxon's p against ask"], rows)
 
 
 if __name__ == "__main__":

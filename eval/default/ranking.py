@@ -10,6 +10,7 @@ import numpy as np
 from coldrank.evaluation import compare, splits
 from eval.default import common
 from eval.default.peers import ranking_peers
+from eval.tables import print_table
 
 METRIC = "nDCG@10"
 GROUPS = {
@@ -45,14 +46,14 @@ def main():
             own = [cell for scenario, cell in found.items() if scenario.endswith(endings)]
             # One data set's cells share their users, so their margins do not average out.
             means[group].append(np.mean([(cell.ratio, cell.margin) for cell in own], axis=0))
-    common.print_table(["data", "scenario", *common.CELL_HEADINGS], rows)
+    print_table(["data", "scenario", *common.CELL_HEADINGS], rows)
     summary = []
     for group, by_data in means.items():
         ratios, margins = np.transpose(by_data)
         summary.append(
             [group, f"{ratios.mean():.3f} ± {np.linalg.norm(margins) / len(margins):.3f}"]
         )
-    common.print_table(["scenarios", "mean ratio to the best peer"], summary)
+    print_table(["scenarios", "mean ratio to the best peer"], summary)
 
 
 if __name__ == "__main__":

@@ -9,6 +9,7 @@ from coldrank.evaluation import compare, measure, splits
 from eval import datasets
 from eval.default import common
 from eval.default.peers import recent_peers, untimed_peers
+from eval.tables import print_table
 
 METRIC = "nDCG@10"
 # Shares of the events that come before each cut. The next two weeks are the test.
@@ -47,7 +48,7 @@ def ranking(data, cuts, cache):
             )
         rows.append([split.name, *cell.columns()])
         ratios.append(cell.ratio)
-    common.print_table(["test period", *common.CELL_HEADINGS], rows)
+    print_table(["test period", *common.CELL_HEADINGS], rows)
     likes, ours = found.pop("coldrank")
     rival = max(found, key=lambda model: found[model][1])
     print(f"Mean ratio to the best peer: {np.mean(ratios):.3f}.")
@@ -84,7 +85,7 @@ def updating(data, cuts):
         values = [f"{value:.3f}" for value in (before, after, whole, after / whole, quick / slow)]
         rows.append([split.name, *values])
     headings = ["not updated", "updated", "refitted", "updated / refitted", "share of its CPU time"]
-    common.print_table(["test period", *headings], rows)
+    print_table(["test period", *headings], rows)
 
 
 def main():

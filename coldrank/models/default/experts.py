@@ -10,9 +10,9 @@ from coldrank.data.histories import Histories, ItemCounts
 from coldrank.data.rows import Rows
 from coldrank.data.stored import Stored
 from coldrank.models.default.descriptions import Descriptions
-from coldrank.models.default.exponents import ITEM_KNOTS, item_positions, warmth
+from coldrank.models.default.exponents import item_positions, warmth
 from coldrank.models.default.groups import WARM_FROM, Crowd, Lookalikes, signed
-from coldrank.models.default.kernels import Postings, Tables
+from coldrank.models.default.kernels import STRAIGHT, Postings, Tables
 from coldrank.models.default.trend import Trend
 from coldrank.models.linear.ridge import ease_weights
 from coldrank.models.neighbours.items import ItemComparison, ItemGraph
@@ -24,7 +24,7 @@ from coldrank.retrieval.training import Training
 GENERAL = ("offset", "popularity", "approval", "expected popularity")
 PRESENT = ("present offset", "present popularity", "trend")
 
-WALK, WALK_POWER = Similarity("conditional", damping=0.3), 0.7
+WALK = Similarity("conditional", damping=0.3)
 # A larger catalogue spreads an item's neighbours more thinly, so more are kept, memory allowing.
 FEWEST_NEIGHBOURS, MOST_NEIGHBOURS, NEIGHBOURS_SHARE, NEIGHBOURS_IN_ALL = 200, 500, 1 / 40, 30e6
 # The only tables of quadratic size: two of 16 MB, or of 64 MB where the smaller head would miss
@@ -148,7 +148,7 @@ class Experts(Stored):
     def room(self) -> int:
         """The most entries that the kernel keeps in one row of its work space."""
         n_users = sum(len(crowd.users) for crowd in self.crowds)
-        return max(self.n_items, n_users, len(self.tables.term_weights), len(ITEM_KNOTS)) + 1
+        return max(self.n_items, n_users, len(self.tables.term_weights), STRAIGHT) + 1
 
     def is_sound(self) -> bool:
         widths = [self.neighbours.width, len(self.trained_events), self.head.max(initial=0) + 1]
@@ -175,9 +175,10 @@ def _postings(rows: Rows, n_rows: int = 0) -> Postings:
 def _neighbours(training: Training) -> Rows:
     n_items = max(int(np.count_nonzero(training.counts.likes)), 1)
     wanted = min(NEIGHBOURS_SHARE * n_items, NEIGHBOURS_IN_ALL / n_items, MOST_NEIGHBOURS)
-    comparison = ItemComparison(WALK, max(int(wanted), FEWEST_NEIGHBOURS), user_power=WALK_POWER)
+    comparison = ItemComparison(WALK, max(int(wanted), FEWEST_NEIGHBOURS), user_power=1)
     [walks] = ItemGraph.of(training, comparison).neighbours.layers
-    return walks.weighted(walks.values**WALK_POWER)
+    owners = walks.owners
+    return walks.weighted(walks.values / np.bincount(owners, walks.values)[owners])
 
 
 def _regressions(training: Training, sample: Histories) -> tuple[Indices, Floats]:
@@ -193,5 +194,5 @@ def _regressions(training: Training, sample: Histories) -> tuple[Indices, Floats
     tables = np.empty((len(kinds), len(head), len(head)), np.float32)
     for table, rows in zip(tables, kinds, strict=True):
         l2 = ridge * np.sqrt(1 + len(rows.values) / max(len(head), 1))
-        table[:] = ease_weights(rows, l2, training.threads)
+        table[:], _ = ease_weights(rows, l2, training.threads)
     return head, tables

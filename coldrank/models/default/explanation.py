@@ -6,11 +6,17 @@ from coldrank.data.arrays import Array, Doubles
 from coldrank.data.histories import Histories
 from coldrank.data.rows import Rows
 from coldrank.models.default import kernels
-from coldrank.models.default.experts import GENERAL, Experts
+from coldrank.models.default.experts import GENERAL, PRESENT, Experts
 from coldrank.models.default.exponents import USER_KNOTS, knot_shares, user_positions
 from coldrank.models.default.kernels import PERSONAL, Postings
-from coldrank.models.default.product import FEATURES, N_PERSONAL, ExpertProduct
-from coldrank.models.default.trend import freshness
+from coldrank.models.default.product import (
+    FEATURES,
+    FIRST_GENERAL,
+    LINEAR,
+    N_PERSONAL,
+    ExpertProduct,
+    with_linear,
+)
 from coldrank.retrieval.results import Part
 
 GROUP_NAMES = {
@@ -35,11 +41,12 @@ def explained(product: ExpertProduct, query: Histories, item: int) -> list[Part]
     shares = knot_shares(user_positions(query.lengths), len(USER_KNOTS))[0]
     general = experts.general[:, item].copy()
     general[len(GENERAL) :] *= product.presence(query)[0]
-    logs = np.concatenate([product.personal_features(query)[1][0, :, item], general])
+    logs = np.concatenate([with_linear(product.personal_features(query)[1][0, :, item]), general])
     values = logs * product.powers_at(shares, item)[: len(logs)]
+    values[: len(LINEAR)] += values[N_PERSONAL:FIRST_GENERAL]
     parts = [
         Part("prior", "", float(value), name)
-        for name, value in zip(FEATURES[N_PERSONAL:], values[N_PERSONAL:], strict=False)
+        for name, value in zip(FEATURES[FIRST_GENERAL:], values[FIRST_GENERAL:], strict=False)
         if value
     ]
     for expert in np.flatnonzero(values[:N_PERSONAL]).tolist():
@@ -72,8 +79,7 @@ def _sources(
             tables.added_lookalikes if item in tables.revised else tables.trained_lookalikes
         )
         postings = lookalikes if expert == kernels.LOOKALIKES else tables.neighbours
-        weights = likes * freshness(query) if expert == kernels.LATEST else likes
-        evidence = weights * _entries(postings, query.indices, np.array([item]))[:, 0]
+        evidence = likes * _entries(postings, query.indices, np.array([item]))[:, 0]
     return [("item", known) for known in query.indices.tolist()], evidence.astype(np.float64)
 
 
@@ -91,13 +97,13 @@ def weight_of_experts(product: ExpertProduct) -> dict[str, str]:
     experts, lines = product.experts, {}
     silent = {"offset", "present offset"}
     if experts.trend is None:
-        silent |= {"latest events", *FEATURES[N_PERSONAL + len(GENERAL) :]}
+        silent |= set(PRESENT)
     if experts.descriptions is None:
         silent |= {"content"}
     if len(experts.regressions) < 2:
         silent |= {"regression on events", "approval"}
     for label, (user_knot, item_knot) in SUMMARISED.items():
-        speaking = set(FEATURES) - silent - set(PERSONAL if user_knot == 0 else ())
+        speaking = set(FEATURES) - silent - set(FEATURES[:FIRST_GENERAL] if user_knot == 0 else ())
         if item_knot == 0:
             speaking &= {"content"}
         elif item_knot > 1:

@@ -1,7 +1,8 @@
 """Scoring one history with every personal expert in a single call.
 
 Each expert in turn adds its evidence x for every item to one row, which `_multiply_in` then turns
-into the log-score log(1 + x / (FLOOR max x)), raises to its exponent and clears.
+into the log-score log(1 + x / (FLOOR max x)), raises to its exponent and clears. x / max x may
+have a weight of its own, which lets strong evidence count for a rare item too.
 """
 
 from typing import NamedTuple
@@ -18,13 +19,15 @@ PERSONAL = (
     "user groups",
     "second step",
     "neighbours",
-    "latest events",
     "regression on likes",
     "regression on events",
     "item groups",
     "content",
 )
-GROUPS, SECOND_STEP, NEIGHBOURS, LATEST, ON_LIKES, ON_EVENTS, LOOKALIKES, CONTENT = range(8)
+GROUPS, SECOND_STEP, NEIGHBOURS, ON_LIKES, ON_EVENTS, LOOKALIKES, CONTENT = range(7)
+# An expert's powers: its exponent at item knot 0, the three rises from there, the rise with
+# the item's novelty, and the weight of x / max x.
+MOVED, STRAIGHT = 4, 5
 
 FLOOR = 0.01
 # A regression's score is already on a log scale: it enters as LINEAR_RANGE x / (max x + WEAK).
@@ -68,7 +71,6 @@ class Tables(NamedTuple):
 def add_scores(
     history: Postings,
     tokens: Indices,
-    latest: Floats,
     presence: Floats,
     tables: Tables,
     priors: Floats,
@@ -80,7 +82,7 @@ def add_scores(
 ) -> None:
     """`history` holds 1 for a like and 0 for a dislike. `floats`, all 0, and `chosen` are scratch.
 
-    `latest`, `presence`, `priors` and `features`, which gets each log-score, may be empty.
+    `presence`, `priors` and `features`, which gets each log-score, may be empty.
     """
     row, spare = floats[0, : scores.shape[1]], floats[1, : scores.shape[1]]
     middle, weights, powers = floats[2], floats[3], floats[4, : exponents.shape[2]]
@@ -119,8 +121,6 @@ def add_scores(
                 found = _add(chosen[:n_seeds], weights, tables.neighbours, row)
             elif expert == NEIGHBOURS:
                 found = _add(items, likes, tables.neighbours, row)
-            elif expert == LATEST:
-                found = len(latest) and _add(items, latest[start:stop], tables.neighbours, row)
             elif expert == LOOKALIKES:
                 found = _add(items, likes, tables.trained_lookalikes, row)
                 for item in tables.revised:
@@ -242,7 +242,6 @@ def _multiply_in(
     scores: Floats,
     logs: Floats,
 ) -> None:
-    """`powers` is the exponent at item knot 0, its three rises from there, and that of novelty."""
     zero, one = np.float32(0), np.float32(1)
     # The maximum is over unseen items, so it does not matter whether a user was in the training.
     for at in range(len(seen)):
@@ -256,7 +255,9 @@ def _multiply_in(
             row[item] = max(row[item] * scale, np.float32(-LINEAR_RANGE))
     else:
         scale = np.float32(1 / (FLOOR * top + 1e-30))
+        straight = np.float32(powers[STRAIGHT] * LINEAR_RANGE * FLOOR) * scale
         for item in range(len(row)):
+            scores[item] += straight * row[item]
             # A logarithm that vectorises, right to 1e-4: the float's exponent and a polynomial.
             bits = np.float32(one + row[item] * scale).view(np.int32)
             x = np.float32(np.int32(bits & 0x7FFFFF)) * np.float32(2.0**-23)
@@ -265,7 +266,7 @@ def _multiply_in(
             row[item] = np.float32(np.log(2)) * (whole + x) + x * (one - x) * bend
     for item in range(len(logs)):
         logs[item] = row[item]
-    base, first, second, third, moved = powers[0], powers[1], powers[2], powers[3], powers[4]
+    base, first, second, third, moved = powers[0], powers[1], powers[2], powers[3], powers[MOVED]
     for item in range(len(row)):
         at_knot = positions[item]
         power = base + first * min(at_knot, one) + second * min(max(at_knot - one, zero), one)

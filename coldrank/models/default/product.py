@@ -16,11 +16,12 @@ from coldrank.models.default.exponents import (
     knot_shares,
 )
 from coldrank.models.default.groups import tokens
-from coldrank.models.default.kernels import PERSONAL, Postings
-from coldrank.models.default.trend import freshness
+from coldrank.models.default.kernels import MOVED, PERSONAL, STRAIGHT, Postings
 
-FEATURES = (*PERSONAL, *GENERAL, *PRESENT)
-N_PERSONAL = len(PERSONAL)
+# The first few personal experts enter a second time, linearly.
+LINEAR = tuple(f"{name} (linear)" for name in PERSONAL[: kernels.NEIGHBOURS + 1])
+FEATURES = (*PERSONAL, *LINEAR, *GENERAL, *PRESENT)
+N_PERSONAL, FIRST_GENERAL = len(PERSONAL), len(PERSONAL) + len(LINEAR)
 EVEN_ODDS_AT = 1.5
 LINEAR_TO_LOG = kernels.LINEAR_RANGE / np.log1p(1 / kernels.FLOOR)
 
@@ -28,9 +29,18 @@ _NO_FEATURES = np.empty((0, 0, 0), np.float32)
 _NO_FLOATS = np.empty(0, np.float32)
 
 
+def with_linear(logs: Floats) -> Floats:
+    """Personal log-scores, along the last axis, followed by the LINEAR features that they imply."""
+    linear = np.expm1(logs[..., : len(LINEAR)]) * np.float32(kernels.FLOOR * kernels.LINEAR_RANGE)
+    return np.concatenate([logs, linear], axis=-1)
+
+
 @dataclass(frozen=True, eq=False)
 class ExpertProduct(Stored):
-    """`exponents` has an entry for each user knot, each of FEATURES and each item knot."""
+    """`exponents` has an entry for each user knot, each of FEATURES and each item knot.
+
+    Those of the LINEAR features are the same at every item knot.
+    """
 
     experts: Experts
     exponents: Floats
@@ -73,15 +83,12 @@ class ExpertProduct(Stored):
         experts, liked = self.experts, queries.liked
         if queries.width > experts.n_items:
             raise ValueError(f"queries over {queries.width} items for {experts.n_items}")
-        likes, presence, latest = liked.astype(np.float32), _NO_FLOATS, _NO_FLOATS
-        if experts.trend is not None and queries.times is not None:
-            presence, latest = self.presence(queries), freshness(queries) * likes
+        is_timed = experts.trend is not None and queries.times is not None
         scores = np.zeros((len(queries), experts.n_items), np.float32)
         kernels.add_scores(
-            Postings(queries.indptr, queries.indices, likes),
+            Postings(queries.indptr, queries.indices, liked.astype(np.float32)),
             tokens(queries.indices, liked),
-            latest,
-            presence,
+            self.presence(queries) if is_timed else _NO_FLOATS,
             experts.tables,
             priors,
             powers,
@@ -104,7 +111,7 @@ class ExpertProduct(Stored):
         shares = knot_shares(self.experts.tables.positions, len(ITEM_KNOTS)).T
         priors = np.zeros((2, len(USER_KNOTS), self.experts.n_items), np.float32)
         for number, logs in enumerate(general):
-            exponents = self.exponents[:, N_PERSONAL + number]
+            exponents = self.exponents[:, FIRST_GENERAL + number]
             priors[int(number >= len(GENERAL))] += np.einsum("uk,ki->ui", exponents, shares * logs)
         return priors
 
@@ -112,23 +119,25 @@ class ExpertProduct(Stored):
     def _powers(self) -> Floats:
         """The personal exponents as the kernel takes them.
 
-        The neighbours and regressions know nothing of events since the fit, so for an item that
-        has gained many, their say passes to the user groups, who do.
+        The neighbours, regressions and descriptions know nothing of events since the fit, so for
+        an item that has gained many, their say passes to the user groups, who do.
         """
         exponents = self.exponents[:, :N_PERSONAL]
-        powers = np.pad(np.diff(exponents, prepend=0), ((0, 0), (0, 0), (0, 1)))
-        frozen = [kernels.SECOND_STEP, kernels.NEIGHBOURS, kernels.LATEST]
+        powers = np.pad(np.diff(exponents, prepend=0), ((0, 0), (0, 0), (0, 2)))
+        powers[:, : len(LINEAR), STRAIGHT] = self.exponents[:, N_PERSONAL:FIRST_GENERAL, 0]
+        frozen = [kernels.SECOND_STEP, kernels.NEIGHBOURS, kernels.CONTENT]
         passed = exponents[:, frozen, 2:].min(axis=2)
-        powers[:, frozen, -1], powers[:, kernels.GROUPS, -1] = -passed, passed.sum(axis=1)
-        regressions = exponents[:, [kernels.ON_LIKES, kernels.ON_EVENTS], -1].sum(axis=1)
-        powers[:, kernels.GROUPS, -1] += regressions * LINEAR_TO_LOG
+        powers[:, frozen, MOVED], powers[:, kernels.GROUPS, MOVED] = -passed, passed.sum(axis=1)
+        linear = exponents[:, [kernels.ON_LIKES, kernels.ON_EVENTS], -1].sum(axis=1)
+        linear += powers[:, frozen, STRAIGHT].sum(axis=1)
+        powers[:, kernels.GROUPS, MOVED] += linear.clip(0) * LINEAR_TO_LOG
         return np.ascontiguousarray(powers, np.float32)
 
     def powers_at(self, shares: Floats, item: int) -> Doubles:
         """The exponent of each of FEATURES for an item, given the shares of the user knots."""
         tables = self.experts.tables
         powers = shares @ (self.exponents @ knot_shares(tables.positions[item], len(ITEM_KNOTS)))
-        powers[:N_PERSONAL] += tables.novelty[item] * (shares @ self._powers[..., -1])
+        powers[:N_PERSONAL] += tables.novelty[item] * (shares @ self._powers[..., MOVED])
         return np.asarray(powers, np.float64)
 
     def is_sound(self) -> bool:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from coldrank.data.arrays import Array, Mask
+from coldrank.data.arrays import Array
 from coldrank.data.histories import Histories
 from coldrank.data.splits.draws import random_places
 from coldrank.models.default.exponents import USER_KNOTS
@@ -86,14 +86,18 @@ def staged(
         active = np.sort(rng.permutation(np.flatnonzero(future.lengths))[:MOST_LATER_USERS])
         past = sample.take(active)
         later = Probes(past.where(kept[past.indices] < 0), future.take(active))
-    strangers = _strangers(sample.take(hidden), kept < 0, rng)
+    strangers = _strangers(sample.take(hidden), kept, rng)
     return Rehearsal(sample.where(is_visible), kept, strangers, later)
 
 
-def _strangers(users: Histories, is_whole: Mask, rng: np.random.Generator) -> Probes:
-    """Each user with as many known events as each knot but the last, and with most of them."""
-    owners, may_be_known = users.owners, is_whole[users.indices]
+def _strangers(users: Histories, kept: Array, rng: np.random.Generator) -> Probes:
+    """Each user with as many known events as each knot but the last, and with most of them.
+
+    Items cut to no events compete with the whole ones, so they are wanted only at the same rate.
+    """
+    owners, may_be_known = users.owners, kept[users.indices] < 0
     lengths = np.bincount(owners[may_be_known], minlength=len(users))
+    turns = lengths[owners] * np.where(kept[users.indices] == 0, rng.random(len(owners)), 1)
     known, wanted = [], []
     for count in (*USER_KNOTS[:-1], np.ceil(KNOWN_SHARE * lengths - 0.5)):
         counts, is_known = np.broadcast_to(count, len(users)), may_be_known.copy()
@@ -102,7 +106,7 @@ def _strangers(users: Histories, is_whole: Mask, rng: np.random.Generator) -> Pr
         )
         rows = np.flatnonzero((counts <= lengths) & (counts < users.lengths))
         known.append(users.where(is_known).take(rows))
-        wanted.append(users.where(~is_known).take(rows))
+        wanted.append(users.where(~is_known & (turns >= counts[owners])).take(rows))
     # These events were drawn from all periods, so they must teach nothing about the present.
     return Probes(
         replace(Histories.concatenated(known), times=None), Histories.concatenated(wanted)

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from coldrank.data.arrays import Doubles, Floats
+from coldrank.data.arrays import Doubles
 from coldrank.data.histories import Histories, ItemCounts
 from coldrank.data.stored import Stored
 from coldrank.models.default.exponents import warmth
@@ -13,10 +13,7 @@ from coldrank.retrieval.training import Shard, Training
 # In units of the horizon: the time that the last few per cent of the events took.
 HALF_LIFE, NEWBORN_AGE, OLD_AGE = 0.5, 0.125, 8
 IMAGINED_LIKES = 0.3
-YOUTH_IN_TREND = 0.4
-# An event counts this much less in the "latest events" expert for each one that follows it.
-FADING = 0.75
-LATEST_EVENTS = 16
+YOUTH_IN_TREND = 0.8
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,27 +45,17 @@ class Trend(Stored):
         return np.asarray(np.log((self.recent + IMAGINED_LIKES) / (expected + IMAGINED_LIKES)))
 
     def log_scores(self, counts: ItemCounts) -> Doubles:
-        """The lift, and more for the young, who have yet to peak. Three events make no trend."""
+        """The lift, and more for the young, who have yet to peak.
+
+        An item with few events has a trend only as far as more than one of its likes is recent.
+        """
         ages = np.clip((self.now - self.first_seen) / self.horizon, 0, OLD_AGE)
         youth = np.log((OLD_AGE + NEWBORN_AGE) / (ages + NEWBORN_AGE))
-        return (self.lifts(counts) + YOUTH_IN_TREND * youth) * warmth(counts.events)
+        trust = np.maximum(warmth(counts.events), (self.recent - 1).clip(0, 1))
+        return np.asarray((self.lifts(counts) + YOUTH_IN_TREND * youth) * trust)
 
     def is_sound(self) -> bool:
         return self.recent.shape == self.first_seen.shape and self.horizon > 0
-
-
-def freshness(histories: Histories) -> Floats:
-    """1 for each history's latest events, and less for earlier ones."""
-    assert histories.times is not None
-    owners = histories.owners
-    order = np.lexsort((-histories.times, owners))
-    times, starts = histories.times[order], histories.indptr[owners]
-    places = np.arange(len(order))
-    is_first = (places == starts) | (times != np.roll(times, 1))
-    later = np.maximum.accumulate(np.where(is_first, places, 0)) - starts
-    weights = np.empty(len(order), np.float32)
-    weights[order] = FADING**later * (later < LATEST_EVENTS)
-    return weights
 
 
 def _last_time(shard: Shard) -> float:

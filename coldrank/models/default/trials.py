@@ -18,31 +18,39 @@ from coldrank.models.default.exponents import (
 )
 from coldrank.models.default.groups import WARM_FROM
 from coldrank.models.default.priors import RANKING_PRIOR
-from coldrank.models.default.product import FEATURES, N_PERSONAL, ExpertProduct
+from coldrank.models.default.product import (
+    FEATURES,
+    FIRST_GENERAL,
+    LINEAR,
+    N_PERSONAL,
+    ExpertProduct,
+    with_linear,
+)
 from coldrank.models.default.rehearsal import EVENTS_OF_A_NEW_ITEM, Probes, Rehearsal
 from coldrank.retrieval.compiled import kernel
 from coldrank.retrieval.threads import Threads
 from coldrank.retrieval.topk import Selection, select
 
-# A list over the whole catalogue holds the best warm and cold items, and a few at random.
-WARM_PLACES, COLD_PLACES, RANDOM_PLACES = 96, 24, 8
-PLACES = WARM_PLACES + COLD_PLACES + RANDOM_PLACES
+# A list over the whole catalogue holds the best warm, cold and eventless items, and a few others.
+BEST_PLACES, RANDOM_PLACES = (92, 24, 8), 4
+PLACES = sum(BEST_PLACES) + RANDOM_PLACES
 # One in so many short histories also ranks the new items among themselves.
 NEW_ITEM_TURN = 3
 FEATURES_AT_ONCE = 2**21
 # The pull to the prior at each item knot. A few popular items decide every list of new ones, so
 # those lists say less than their number. So do one period's hits: all items share one trend.
-USUAL, LOOSE, FIXED = (2, 30, 1, 1), 0.2, 1e4
+USUAL, LOOSE, FIXED = (2, 150, 1, 1), 0.2, 1e4
 UNUSUAL = {
-    "item groups": (2, 30, 4, FIXED),
-    "expected popularity": (2, 30, 4, FIXED),
+    "item groups": (2, 150, 4, FIXED),
+    "expected popularity": (2, 150, 4, FIXED),
+    **dict.fromkeys(LINEAR, (0.5, 0.5, 0.5, 0.5)),
     "offset": (LOOSE, LOOSE, 4, 4),
     "present offset": (2, 2, FIXED, FIXED),
     "present popularity": (30, 30, 30, 30),
     "trend": (10, 10, 10, 10),
 }
 TO_PRIOR = np.array([UNUSUAL.get(name, USUAL) for name in FEATURES])
-ACROSS_ITEMS = np.where(np.isin(FEATURES, ["present popularity", "trend"]), FIXED, 0.5)
+ACROSS_ITEMS = np.where(np.isin(FEATURES, [*LINEAR, "present popularity", "trend"]), FIXED, 0.5)
 ACROSS_USERS = 4.0
 STEPS = (1, 1, 1, 0.8, 0.5)
 # An expert with no larger exponent at a user knot costs more time than it adds.
@@ -75,8 +83,8 @@ def tried(product: ExpertProduct, rehearsal: Rehearsal, threads: Threads) -> lis
     ]
     events, kept = product.experts.counts.events, rehearsal.kept
     everything = np.arange(len(kept), dtype=np.int32)
-    is_whole, is_warm = (kept < 0) & (everything > 0), events >= WARM_FROM
-    pools = is_whole & is_warm, is_whole & ~is_warm, kept == EVENTS_OF_A_NEW_ITEM, kept == 0
+    is_new, is_warm = kept == EVENTS_OF_A_NEW_ITEM, events >= WARM_FROM
+    pools = is_warm, ~is_new & ~is_warm & (events > 0), (events == 0) & (everything > 0), is_new
     places = [np.where(pool, everything, np.int32(-1)) for pool in pools]
     found = threads.map(lambda job: _lists(product, everything, places, *job), enumerate(jobs))
     return [trials for block in found for trials in block]
@@ -104,7 +112,7 @@ def _lists(
         rows, items = rows[useful], items[useful]
         general = product.experts.general.T[items]
         general[..., len(GENERAL) :] *= presence[rows, None, None]
-        features = np.concatenate([personal[rows[:, None], :, items], general], axis=2)
+        features = np.dstack([with_linear(personal[rows[:, None], :, items]), general])
         worth = 1 / IDEAL_GAINS[np.minimum(n_liked[rows], len(IDEAL_GAINS)) - 1]
         positions = product.experts.tables.positions[items]
         return Trials(knots[rows], worth, graded[useful], positions, features)
@@ -113,19 +121,17 @@ def _lists(
         is_in = np.any([pool[likes.indices] >= 0 for pool in some], axis=0)
         return np.bincount(likes.owners[is_in], minlength=len(known))
 
-    warm, cold, *new_pools = pools
-    n_liked = liked_in(warm, cold)
+    *catalogue, new = pools
+    n_liked = liked_in(*catalogue)
     rows = np.flatnonzero(n_liked)
     drawn = rng.integers(len(everything), size=(len(rows), RANDOM_PLACES))
-    others = np.maximum(warm[drawn], cold[drawn])
-    items = np.hstack([best(rows, warm, WARM_PLACES), best(rows, cold, COLD_PLACES), others])
-    found = [trials(rows, items, n_liked)]
+    items = [best(rows, pool, k) for pool, k in zip(catalogue, BEST_PLACES, strict=True)]
+    others = np.max([pool[drawn] for pool in catalogue], axis=0)
+    found = [trials(rows, np.hstack([*items, others]), n_liked)]
     takes_turn = (rng.random(len(known)) * NEW_ITEM_TURN < 1) | ~np.isin(known.lengths, USER_KNOTS)
-    for pool in new_pools:
-        n_liked = liked_in(pool)
-        rows = np.flatnonzero(takes_turn & (n_liked > 0))
-        found += [trials(rows, best(rows, pool, PLACES), n_liked)] if len(rows) else []
-    return found
+    n_liked = liked_in(new)
+    rows = np.flatnonzero(takes_turn & (n_liked > 0))
+    return [*found, trials(rows, best(rows, new, PLACES), n_liked)] if len(rows) else found
 
 
 def learned_exponents(found: Sequence[Trials], left_out: Collection[str] = ()) -> Floats:
@@ -134,7 +140,7 @@ def learned_exponents(found: Sequence[Trials], left_out: Collection[str] = ()) -
     exponents = prior.astype(np.float32)
     if not found:
         # Among a handful of items it would put a neighbour's neighbour above the neighbour.
-        exponents[:, FEATURES.index("second step")] = 0
+        exponents[:, np.char.startswith(FEATURES, "second step")] = 0
         return exponents
     trials = Trials(*map(np.concatenate, zip(*found, strict=True)))
     varies = np.flatnonzero(trials.features.reshape(-1, trials.features.shape[2]).any(axis=0))
@@ -147,8 +153,10 @@ def learned_exponents(found: Sequence[Trials], left_out: Collection[str] = ()) -
     if len(used):
         shrinkage = Shrinkage(TO_PRIOR[used], ACROSS_USERS, ACROSS_ITEMS[used])
         exponents[:, used] = minimised(losses, prior[:, used], shrinkage, used < N_PERSONAL, STEPS)
-    personal = exponents[:, :N_PERSONAL]
-    personal[personal.max(axis=2) < NOT_WORTH_ASKING] = 0
+    personal, linear, _ = np.split(exponents, [N_PERSONAL, FIRST_GENERAL], axis=1)
+    linear[:] = linear.mean(axis=2, keepdims=True)
+    for table in (personal, linear):
+        table[np.abs(table).max(axis=2) < NOT_WORTH_ASKING] = 0
     return exponents
 
 

@@ -23,13 +23,14 @@ from coldrank.models.default.exponents import (
 )
 from coldrank.models.default.factors import Factors
 from coldrank.models.default.mixtures import Mixtures
-from coldrank.models.default.rehearsal import Probes
+from coldrank.models.default.rehearsal import EVENTS_OF_A_NEW_ITEM, Probes
 from coldrank.retrieval.training import Training
 
 # Each expert, with its prior exponent in the log-odds and its prior weight in the rating.
 JUDGES = {
     "offset": (0.0, 0.0),
     "overall rate": (0.4, 0.0),
+    "popularity": (0.0, 0.0),
     "user offset": (1.2, 1.0),
     "item offset": (1.2, 1.0),
     "factors": (1.2, 1.0),
@@ -81,7 +82,9 @@ class Judges(Stored):
     def features(self, histories: Histories, rows: Array, items: Indices) -> Floats:
         """The opinion of each of JUDGES, for each pair."""
         overall = np.full(len(rows), self.mixtures.overall_log_odds)
-        columns = [np.ones(len(rows)), overall, *self.factors.opinions(histories, rows, items)]
+        popularity = np.log((self.events[items] + 1) / (EVENTS_OF_A_NEW_ITEM + 1))
+        columns = [np.ones(len(rows)), overall, popularity]
+        columns += self.factors.opinions(histories, rows, items)
         columns += self.mixtures.opinions(histories, rows, items)
         return np.stack(columns, axis=1, dtype=np.float32)
 

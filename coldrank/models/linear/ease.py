@@ -10,7 +10,7 @@ from coldrank.data.rows import Rows, offsets
 from coldrank.errors import UnsupportedError
 from coldrank.models.linear.new_items import Fitted
 from coldrank.models.linear.products import diagonal, nonzero, times
-from coldrank.models.linear.ridge import ROWS_AT_ONCE, ridge_inverse
+from coldrank.models.linear.ridge import ROWS_AT_ONCE, ease_weights, ridge_inverse
 from coldrank.models.neighbours.events import Counted, counted
 from coldrank.models.neighbours.layers import joined_columns
 from coldrank.retrieval.abilities import Offer
@@ -70,11 +70,8 @@ class PrimalEASE(Fitted):
     def of(
         events: Rows, items: Indices, feedback: Counted, l2: float, threads: Threads
     ) -> "PrimalEASE":
-        weights = ridge_inverse(_columns(events, items), l2, threads)
         precisions = np.zeros(events.width, np.float32)
-        precisions[items] = weights.diagonal()
-        weights /= -precisions[items]
-        np.fill_diagonal(weights, 0)
+        weights, precisions[items] = ease_weights(_columns(events, items), l2, threads)
         return PrimalEASE(feedback, l2, precisions, weights, items)
 
     def of_events(self, events: Rows) -> Floats:

@@ -11,15 +11,17 @@ from coldrank.retrieval.threads import Threads
 ROWS_AT_ONCE = 256
 
 
-def ease_weights(events: Rows, l2: float, threads: Threads) -> Floats:
+def ease_weights(events: Rows, l2: float, threads: Threads) -> tuple[Floats, Floats]:
     """The B with a zero diagonal that minimises |X - XB|^2 + l2 |B|^2, for X users by items.
 
+    With it comes the diagonal of (X'X + l2 I)^-1.
     It takes 4 bytes for each pair of columns, and little more while it is being found.
     """
     weights = ridge_inverse(events, l2, threads)
-    weights /= -np.diag(weights).copy()
+    precisions = weights.diagonal().copy()
+    weights /= -precisions
     np.fill_diagonal(weights, 0)
-    return weights
+    return weights, precisions
 
 
 def ridge_inverse(matrix: Rows, l2: float, threads: Threads) -> Floats:

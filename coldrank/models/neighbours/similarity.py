@@ -201,16 +201,6 @@ def centred(rows: Rows) -> Rows:
     return rows.weighted(rows.values - np.repeat(row_means(rows), rows.lengths))
 
 
-def nearest_columns(
-    matrix: Rows, similarity: Similarity, k: int, threads: Threads | None = None
-) -> Neighbours:
-    """Each column's k most similar other columns: items, for a matrix of users by items."""
-    matrix = centred(matrix) if similarity.measure == "adjusted-cosine" else matrix
-    sizes, itself = column_sizes(matrix), np.arange(matrix.width, dtype=np.int32)
-    candidates = Candidates.of(matrix, similarity, sizes)
-    return candidates.nearest(matrix.transposed(), k, skip=itself, sizes=sizes, threads=threads)
-
-
 def _room(n_rows: int, n_entries: int) -> tuple[Sparse, Floats]:
     """Space for a kernel's neighbours and overlaps. It may write one place past the last."""
     values, overlaps = np.empty(n_entries + 1, np.float32), np.empty(n_entries + 1, np.float32)

@@ -162,3 +162,22 @@ def test_on_a_handful_of_events_the_nearest_item_comes_first():
     ranker = cr.model("coldrank").fit(data)
     assert ranker.search(1).items == ["c", "d", "e"]
     assert [ranker.search(cr.Query(history=[item])).items[0] for item in "ae"] == ["b", "d"]
+
+
+def test_three_likes_today_count_for_more_than_three_long_ago(data):
+    times = data.histories.times
+    events = {**data.columns(), "time": times}
+    extra = {
+        "user": data.users.values[:6],
+        "item": ["today"] * 3 + ["long ago"] * 3,
+        "rating": [5] * 6,
+        "time": [times.max()] * 3 + [times.min()] * 3,
+    }
+    frame = {name: np.concatenate([events[name], column]) for name, column in extra.items()}
+    frame = pytest.importorskip("pandas").DataFrame(frame)
+    ranker = cr.model("coldrank").fit(cr.Interactions.from_frame(frame))
+    trends = [
+        sum(part.value for part in ranker.explain(cr.Query(), item) if part.expert == "trend")
+        for item in ("today", "long ago")
+    ]
+    assert trends[0] > 1 > abs(trends[1])

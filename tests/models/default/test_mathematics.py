@@ -8,9 +8,10 @@ from scipy.optimize import lsq_linear
 import coldrank as cr
 from coldrank.data.generate import generated
 from coldrank.models.default import exponents, groups, kernels, trials
+from coldrank.models.default.experts import GENERAL
 from coldrank.models.default.factors import SIZE
+from coldrank.models.default.product import FIRST_GENERAL, N_PERSONAL, with_linear
 from coldrank.models.default.rehearsal import cut_times, staged
-from coldrank.models.default.trend import FADING, freshness
 from coldrank.retrieval.requests import resolve
 
 
@@ -145,14 +146,6 @@ def test_a_users_factors_are_the_mean_of_a_gaussian_posterior(ranker):
     assert_allclose(found, np.linalg.solve(precision, pull), atol=1e-4)
 
 
-def test_freshness_fades_with_each_later_event(data):
-    histories = data.histories.block(0, 20)
-    for row, weights in enumerate(np.split(freshness(histories), histories.indptr[1:-1])):
-        times = histories.block(row, row + 1).times
-        later = (times[None] > times[:, None]).sum(axis=1)
-        assert_allclose(weights, FADING**later * (later < 16), rtol=1e-6)
-
-
 def test_a_rehearsal_never_shows_what_it_asks_for(data):
     events = data.histories
     cuts = cut_times(events, 2)
@@ -164,3 +157,16 @@ def test_a_rehearsal_never_shows_what_it_asks_for(data):
     assert np.isin(rehearsal.strangers.wanted.times, rehearsal.visible.times).mean() < 0.01
     for known, wanted in (rehearsal.strangers, rehearsal.later):
         assert not (known.to_scipy() * wanted.to_scipy()).nnz
+
+
+def test_a_score_is_the_exponents_times_the_features(ranker):
+    product = ranker.scorer.product
+    queries, _ = resolve(ranker.collection, [cr.Query(history=ranker.items[:10])])
+    scores, logs = product.personal_features(queries)
+    general = product.experts.general.T.copy()
+    general[:, len(GENERAL) :] *= product.presence(queries)[0]
+    features = np.hstack([with_linear(logs[0].T), general])
+    design = exponents.by_item_knot(features, product.experts.tables.positions)
+    at_ten_events = product.exponents[list(exponents.USER_KNOTS).index(10)]
+    assert np.abs(at_ten_events[N_PERSONAL:FIRST_GENERAL]).max() > 0
+    assert_allclose(scores[0], design @ at_ten_events.ravel(), atol=2e-3)
