@@ -92,7 +92,7 @@ def main():
     options = common.arguments(__doc__)
     data = datasets.ratings("movietweetings", options.folder)
     ranking(data, CUTS, options.cache)
-    updating(data, CUTS[1::2])
+    updating(data, CUTS)
 
 
 if __name__ == "__main__":

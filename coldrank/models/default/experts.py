@@ -14,9 +14,8 @@ from coldrank.models.default.exponents import item_positions, warmth
 from coldrank.models.default.groups import WARM_FROM, Crowd, Lookalikes, signed
 from coldrank.models.default.kernels import STRAIGHT, Postings, Tables
 from coldrank.models.default.trend import Trend
+from coldrank.models.default.walks import Walks
 from coldrank.models.linear.ridge import ease_weights
-from coldrank.models.neighbours.items import ItemComparison, ItemGraph
-from coldrank.models.neighbours.similarity import Similarity
 from coldrank.retrieval.scorer import Update
 from coldrank.retrieval.training import Training
 
@@ -24,9 +23,6 @@ from coldrank.retrieval.training import Training
 GENERAL = ("offset", "popularity", "approval", "expected popularity")
 PRESENT = ("present offset", "present popularity", "trend")
 
-WALK = Similarity("conditional", damping=0.3)
-# A larger catalogue spreads an item's neighbours more thinly, so more are kept, memory allowing.
-FEWEST_NEIGHBOURS, MOST_NEIGHBOURS, NEIGHBOURS_SHARE, NEIGHBOURS_IN_ALL = 200, 500, 1 / 40, 30e6
 # The only tables of quadratic size: two of 16 MB, or of 64 MB where the smaller head would miss
 # most events. Such sparse data also wants a lighter ridge.
 HEAD_ITEMS, RIDGE = 2048, 30
@@ -43,7 +39,7 @@ class Experts(Stored):
 
     counts: ItemCounts
     trained_events: Longs
-    neighbours: Rows
+    walks: Walks
     crowds: tuple[Crowd, Crowd]
     lookalikes: tuple[Lookalikes, Lookalikes]
     head: Indices
@@ -65,7 +61,7 @@ class Experts(Stored):
         return Experts(
             counts,
             counts.events,
-            _neighbours(training),
+            Walks.fit(training),
             (crowd, Crowd.of(nobody, no_events, counts)),
             (Lookalikes.fit(training), Lookalikes.of(nobody, no_events, counts)),
             *_regressions(training, sample),
@@ -83,6 +79,7 @@ class Experts(Stored):
         return replace(
             self,
             counts=update.counts,
+            walks=self.walks.updated(update),
             crowds=(crowd, added.joined(update, MOST_ADDED_EVENTS)),
             lookalikes=(trained, revised.revised(trained, update, fresh)),
             descriptions=Descriptions.updated(self.descriptions, update),
@@ -125,7 +122,8 @@ class Experts(Stored):
         expected = expected * (events.sum() / max(expected.sum(), 1))
         novelty = (1 - expected / np.maximum(events, 1)).clip(0) * warmth(events)
         return Tables(
-            _postings(self.neighbours, n_items),
+            _postings(self.walks.trained, n_items),
+            _postings(self.walks.added),
             _postings(crowd.log_ratios, 2 * n_items),
             _postings(crowd.likes),
             _postings(added.log_ratios, 2 * n_items),
@@ -151,12 +149,12 @@ class Experts(Stored):
         return max(self.n_items, n_users, len(self.tables.term_weights), STRAIGHT) + 1
 
     def is_sound(self) -> bool:
-        widths = [self.neighbours.width, len(self.trained_events), self.head.max(initial=0) + 1]
+        widths = [len(self.trained_events), self.head.max(initial=0) + 1]
         widths += [crowd.events.width for crowd in self.crowds]
         widths += [layer.postings.width for layer in self.lookalikes]
         widths += [] if self.descriptions is None else [len(self.descriptions.vectors)]
         return (
-            max(widths) <= self.n_items
+            max(widths) <= self.n_items == len(self.walks.gains.sizes)
             and self.head.min(initial=0) >= 0
             and self.head.dtype == np.int32
             and len(np.unique(self.head)) == len(self.head)
@@ -170,15 +168,6 @@ def _postings(rows: Rows, n_rows: int = 0) -> Postings:
     missing = n_rows - len(rows)
     indptr = np.pad(rows.indptr, (0, missing), "edge") if missing > 0 else rows.indptr
     return Postings(indptr, rows.indices, rows.values)
-
-
-def _neighbours(training: Training) -> Rows:
-    n_items = max(int(np.count_nonzero(training.counts.likes)), 1)
-    wanted = min(NEIGHBOURS_SHARE * n_items, NEIGHBOURS_IN_ALL / n_items, MOST_NEIGHBOURS)
-    comparison = ItemComparison(WALK, max(int(wanted), FEWEST_NEIGHBOURS), user_power=1)
-    [walks] = ItemGraph.of(training, comparison).neighbours.layers
-    owners = walks.owners
-    return walks.weighted(walks.values / np.bincount(owners, walks.values)[owners])
 
 
 def _regressions(training: Training, sample: Histories) -> tuple[Indices, Floats]:

@@ -78,12 +78,13 @@ def _sources(
         lookalikes = (
             tables.added_lookalikes if item in tables.revised else tables.trained_lookalikes
         )
-        postings = lookalikes if expert == kernels.LOOKALIKES else tables.neighbours
-        evidence = likes * _entries(postings, query.indices, np.array([item]))[:, 0]
+        walks = tables.trained_walks, tables.added_walks
+        layers = [lookalikes] if expert == kernels.LOOKALIKES else walks
+        evidence = likes * np.ravel(sum(_entries(each, query.indices, [item]) for each in layers))
     return [("item", known) for known in query.indices.tolist()], evidence.astype(np.float64)
 
 
-def _entries(postings: Postings, rows: Array, columns: Array) -> Doubles:
+def _entries(postings: Postings, rows: Array, columns: Array | list[int]) -> Doubles:
     """A dense table of these rows and columns, the latter in ascending order."""
     taken = Rows(*postings, 0).take(rows)
     taken = taken.where(np.isin(taken.indices, columns))

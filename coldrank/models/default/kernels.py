@@ -48,7 +48,8 @@ class Postings(NamedTuple):
 class Tables(NamedTuple):
     """The experts' arrays. "Trained" holds what fitting saw, and "added" what updates brought."""
 
-    neighbours: Postings
+    trained_walks: Postings
+    added_walks: Postings
     trained_ratios: Postings
     trained_likes: Postings
     added_ratios: Postings
@@ -118,9 +119,11 @@ def add_scores(
                     spare[item] = 0
                 n_seeds, _ = _strongest(spare, min(SECOND_STEP_ITEMS, len(row)), chosen, weights)
             elif expert == SECOND_STEP:
-                found = _add(chosen[:n_seeds], weights, tables.neighbours, row)
+                found = _add(chosen[:n_seeds], weights, tables.trained_walks, row)
+                found += _add(chosen[:n_seeds], weights, tables.added_walks, row)
             elif expert == NEIGHBOURS:
-                found = _add(items, likes, tables.neighbours, row)
+                found = _add(items, likes, tables.trained_walks, row)
+                found += _add(items, likes, tables.added_walks, row)
             elif expert == LOOKALIKES:
                 found = _add(items, likes, tables.trained_lookalikes, row)
                 for item in tables.revised:

@@ -119,18 +119,16 @@ class ExpertProduct(Stored):
     def _powers(self) -> Floats:
         """The personal exponents as the kernel takes them.
 
-        The neighbours, regressions and descriptions know nothing of events since the fit, so for
-        an item that has gained many, their say passes to the user groups, who do.
+        The regressions and descriptions know nothing of events since the fit, so for an item that
+        has gained many, their say passes to experts who do.
         """
         exponents = self.exponents[:, :N_PERSONAL]
         powers = np.pad(np.diff(exponents, prepend=0), ((0, 0), (0, 0), (0, 2)))
         powers[:, : len(LINEAR), STRAIGHT] = self.exponents[:, N_PERSONAL:FIRST_GENERAL, 0]
-        frozen = [kernels.SECOND_STEP, kernels.NEIGHBOURS, kernels.CONTENT]
-        passed = exponents[:, frozen, 2:].min(axis=2)
-        powers[:, frozen, MOVED], powers[:, kernels.GROUPS, MOVED] = -passed, passed.sum(axis=1)
-        linear = exponents[:, [kernels.ON_LIKES, kernels.ON_EVENTS], -1].sum(axis=1)
-        linear += powers[:, frozen, STRAIGHT].sum(axis=1)
-        powers[:, kernels.GROUPS, MOVED] += linear.clip(0) * LINEAR_TO_LOG
+        content = exponents[:, kernels.CONTENT, 2:].min(axis=1)
+        powers[:, kernels.CONTENT, MOVED], powers[:, kernels.NEIGHBOURS, MOVED] = -content, content
+        regressions = exponents[:, [kernels.ON_LIKES, kernels.ON_EVENTS], -1].sum(axis=1)
+        powers[:, kernels.SECOND_STEP, MOVED] = regressions * LINEAR_TO_LOG
         return np.ascontiguousarray(powers, np.float32)
 
     def powers_at(self, shares: Floats, item: int) -> Doubles:

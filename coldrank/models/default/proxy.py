@@ -30,7 +30,7 @@ class CandidateIndex(Factored):
     @staticmethod
     def of(product: ExpertProduct) -> "CandidateIndex":
         n_items, prior = product.experts.n_items, product.priors[:, 0].sum(axis=0)
-        walks = Rows(*product.experts.tables.neighbours, n_items)
+        walks = Rows(*product.experts.tables.trained_walks, n_items)
         items = np.arange(n_items + 1)
         themselves = Rows(items, items[:-1].astype(np.int32), np.ones(n_items, np.float32), n_items)
         postings = Rows.stacked(

@@ -47,11 +47,11 @@ class Trend(Stored):
     def log_scores(self, counts: ItemCounts) -> Doubles:
         """The lift, and more for the young, who have yet to peak.
 
-        An item with few events has a trend only as far as more than one of its likes is recent.
+        An item with few events has a trend only if it has just appeared, and not from one like.
         """
         ages = np.clip((self.now - self.first_seen) / self.horizon, 0, OLD_AGE)
         youth = np.log((OLD_AGE + NEWBORN_AGE) / (ages + NEWBORN_AGE))
-        trust = np.maximum(warmth(counts.events), (self.recent - 1).clip(0, 1))
+        trust = np.maximum(warmth(counts.events), (ages < 1) * (self.recent - 1).clip(0, 1))
         return np.asarray((self.lifts(counts) + YOUTH_IN_TREND * youth) * trust)
 
     def is_sound(self) -> bool:

@@ -181,3 +181,16 @@ def test_three_likes_today_count_for_more_than_three_long_ago(data):
         for item in ("today", "long ago")
     ]
     assert trends[0] > 1 > abs(trends[1])
+
+
+def test_an_item_that_comes_by_update_gets_the_walks_of_a_refit():
+    data = camps()
+    is_new = data.histories.indices == data.items.find("i4")
+    updated = cr.model("coldrank").fit(data.select(~is_new)).updated(data.select(is_new))
+    steps = []
+    for ranker in (updated, cr.model("coldrank").fit(data)):
+        walks, items = ranker.scorer.product.experts.walks, ranker.collection.items
+        table = walks.added if ranker is updated else walks.trained
+        steps.append(table.to_scipy().toarray()[items.find("i4"), items.find_all(data.items)])
+    assert steps[1].sum() == pytest.approx(1)
+    assert_allclose(*steps, atol=1e-6)

@@ -54,7 +54,7 @@ def test_user_groups_are_a_tempered_posterior(signs, rare_history):
 
 def test_neighbours_and_content_follow_the_likes_alone(ranker, rare_history):
     (items, features), experts = rare_history, ranker.scorer.product.experts
-    walks = experts.neighbours.to_scipy().toarray()[items[:2]].sum(axis=0)
+    walks = experts.walks.trained.to_scipy().toarray()[items[:2]].sum(axis=0)
     assert_allclose(features[kernels.NEIGHBOURS], log_scores(walks, items), atol=5e-4)
     vectors = experts.descriptions.vectors.to_scipy().toarray()
     profile = vectors[items[:2]].sum(axis=0) / (np.square(vectors).sum(axis=0) + 3)
