@@ -23,9 +23,14 @@ from distributed import Client, LocalCluster
 import coldrank as cr
 from coldrank import cluster
 from coldrank.data.generate import generated
+from eval.tables import print_table
 from eval.width import in_new_process
 
 FILES = 16
+HEADINGS = (
+    *("model", "workers", "fit, s", "speed-up", "worker, MB", "client, MB"),
+    *("rounds", "MB to each worker", "MB from each", "ms a round"),
+)
 
 
 def write_events(folder, n_events, n_users, n_items):
@@ -85,6 +90,20 @@ def measure(folder, name, n_workers):
     return seconds, max(map(peaks.get, workers)), peaks[os.getpid()], *rounds.typical()
 
 
+def rows(folder, name, counts):
+    first = None
+    for count in counts:
+        seconds, worker, client, rounds, sent, received, each = in_new_process(
+            measure, folder, name, count
+        )
+        first = first or seconds
+        yield [
+            *(f"`{name}`", count, f"{seconds:.1f}", f"{first / seconds:.2f}x"),
+            *(round(worker), round(client), rounds),
+            *(f"{sent / 1e6:.2f}", f"{received / count / 1e6:.2f}", round(each * 1e3)),
+        ]
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--events", type=int, default=20_000_000)
@@ -93,27 +112,13 @@ def main():
     parser.add_argument("--workers", type=int, nargs="+", default=[1, 2])
     parser.add_argument("--models", nargs="+", default=["poe", "item-cf", "coldrank"])
     options = parser.parse_args()
-    print(
-        "| model | events | workers | fit, s | speed-up | worker, MB | client, MB | rounds "
-        "| MB to each worker | MB from each | ms a round |\n" + "|---" * 11 + "|"
-    )
     with tempfile.TemporaryDirectory() as scratch:
         folder = Path(scratch)
         write_events(folder / "small", 60_000, 2_000, 300)
         write_events(folder / "large", options.events, options.users, options.items)
-        for name in map(str, map(cr.model, options.models)):
-            first = None
-            for count in options.workers:
-                seconds, worker, client, rounds, sent, received, each = in_new_process(
-                    measure, folder, name, count
-                )
-                first = first or seconds
-                print(
-                    f"| `{name}` | {options.events:,} | {count} | {seconds:.1f} "
-                    f"| {first / seconds:.2f}x | {worker:.0f} | {client:.0f} | {rounds} "
-                    f"| {sent / 1e6:.2f} | {received / count / 1e6:.2f} | {each * 1e3:.0f} |",
-                    flush=True,
-                )
+        names = map(str, map(cr.model, options.models))
+        found = (row for name in names for row in rows(folder, name, options.workers))
+        print_table(HEADINGS, found, f"{options.events:,} events")
 
 
 if __name__ == "__main__":

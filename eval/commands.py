@@ -22,6 +22,7 @@ from pyarrow import csv
 
 from coldrank.data.generate import generated, generated_catalog
 from eval.service import Connection, request, serving
+from eval.tables import print_table
 
 SIZES = {
     "1,000": (1000, 100, 50),
@@ -57,6 +58,16 @@ ENDPOINTS = {
     "/model": None,
     "/health": None,
 }
+SMALL = 10_000, 500, 300
+FIT_AND_SEARCH = (
+    "import coldrank as cr; "
+    "cr.model('coldrank').fit(cr.Interactions.read('events.csv')).search('u1')"
+)
+PROGRAMS = {
+    "`import coldrank`": ("import coldrank", 5),
+    "read 10,000 ratings, fit and search, compiling every kernel": (FIT_AND_SEARCH, 1),
+    "read 10,000 ratings, fit and search, in later processes": (FIT_AND_SEARCH, 5),
+}
 SIX_MODELS = "poe two-way item-cf bm25 lm-dirichlet popularity"
 
 
@@ -87,8 +98,12 @@ def write_trec(folder, n_lines):
                 qrels.write(f"q{query} 0 i{rank} 1\n")
 
 
-def timed(line, folder, stdout=subprocess.DEVNULL, **environment):
-    command, started = [sys.executable, "-m", "coldrank", *shlex.split(line)], time.perf_counter()
+def timed(line, folder, **options):
+    return timed_python(["-m", "coldrank", *shlex.split(line)], folder, **options)
+
+
+def timed_python(arguments, folder, stdout=subprocess.DEVNULL, **environment):
+    command, started = [sys.executable, *arguments], time.perf_counter()
     # As in an ordinary install, modules are not compiled to bytecode anew in every process.
     environment = os.environ | environment | {"PYTHONDONTWRITEBYTECODE": ""}
     done = subprocess.run(
@@ -121,7 +136,7 @@ def column(size, folder, only):
             found[f"`{line}`"] = f"{timed(line, folder):.1f} s"
             print(line, found[f"`{line}`"], file=sys.stderr)
     started = time.perf_counter()
-    with serving(folder / "model") as address:
+    with serving(folder / "model", "--workers", "1") as address:
         found["`serve model`, until it is ready"] = f"{time.perf_counter() - started:.1f} s"
         return found | uvloop.run(latencies(address))
 
@@ -129,26 +144,29 @@ def column(size, folder, only):
 def by_size(sizes, folder, only):
     column(SIZES["1,000"], folder, only)  # Compiles whatever is not yet compiled.
     columns = [column(SIZES[name], folder, only) for name in sizes]
-    print(f"| events | {' | '.join(sizes)} |\n|---|{'---:|' * len(sizes)}")
-    for row in columns[0]:
-        print(f"| {row} | {' | '.join(each[row] for each in columns)} |")
+    print_table(["events", *sizes], ([row, *(each[row] for each in columns)] for row in columns[0]))
 
 
 def start_up(data, folder, only):
     ratings = next((data / "ml-1m").resolve().glob("ratings.dat*"))
     for path in (ratings, ratings.with_name("movies.dat")):
         (folder / path.name).symlink_to(path)
-    print("| command | seconds |\n|---|---:|")
+    write_events(folder, *SMALL)
+    cache = {"NUMBA_CACHE_DIR": str(folder / "kernels")}
+    for name, (program, repeats) in PROGRAMS.items():
+        if only in name:
+            times = [timed_python(["-c", program], folder, **cache) for _ in range(repeats)]
+            yield name, f"{median(times):.2f}"
     for line in ("--help", "evaluate --help", "recommend ml-1m --user 1"):
         if only in line:
             if line.startswith("recommend"):
                 timed(f"fit {ratings.name} --catalog movies.dat -o ml-1m", folder)
-            print(f"| `{line}` | {median(timed(line, folder) for _ in range(5)):.2f} |")
+            yield f"`{line}`", f"{median(timed(line, folder) for _ in range(5)):.2f}"
     for number, line in enumerate(("demo", f"evaluate {ratings.name} --models {SIX_MODELS}")):
         if only in line:
             empty_cache = str(folder / f"kernels-{number}")
-            seconds = timed(line, folder, sys.stderr, NUMBA_CACHE_DIR=empty_cache)
-            print(f"| `{line}`, compiling every kernel | {seconds:.0f} |")
+            seconds = timed(line, folder, stdout=sys.stderr, NUMBA_CACHE_DIR=empty_cache)
+            yield f"`{line}`, compiling every kernel", f"{seconds:.0f}"
 
 
 def main():
@@ -159,7 +177,8 @@ def main():
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         if arguments.start_up:
-            start_up(arguments.start_up, Path(folder), arguments.only)
+            rows = start_up(arguments.start_up, Path(folder), arguments.only)
+            print_table(["command", "seconds"], rows)
         else:
             by_size(list(SIZES)[: 2 + arguments.ten_million], Path(folder), arguments.only)
 

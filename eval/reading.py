@@ -20,6 +20,7 @@ import polars as pl
 
 from coldrank.data.generate import generated
 from coldrank.data.interactions import Interactions
+from eval.tables import print_table
 
 MOST_ROWS_IN_A_SHEET = 1_048_575
 
@@ -100,14 +101,14 @@ def main() -> None:
         return
     ratings.cache_clear()
     Interactions.from_frame({"user": [1], "item": [1]})  # imports are not part of the timing
-    print("| format |", *(f"{n_rows:,} rows |" for n_rows in arguments.rows))
-    print("|---|" + "--:|" * len(arguments.rows))
-    for form in arguments.only:
-        cells = (
-            f"{seconds_to_read(paths[form, n], n):.2f} s |" if (form, n) in paths else "- |"
-            for n in arguments.rows
-        )
-        print(f"| {form} |", *cells, flush=True)
+
+    def cell(form, n):
+        return f"{seconds_to_read(paths[form, n], n):.2f} s" if (form, n) in paths else ""
+
+    print_table(
+        ["format", *(f"{n:,} rows" for n in arguments.rows)],
+        ([form, *(cell(form, n) for n in arguments.rows)] for form in arguments.only),
+    )
 
 
 if __name__ == "__main__":

@@ -6,7 +6,6 @@ The server and this generator share the machine's cores. Half of the searches na
 the others carry a history of 1 to 20 ratings.
 """
 
-import argparse
 import asyncio
 import json
 import subprocess
@@ -24,7 +23,8 @@ import uvloop
 
 import coldrank as cr
 from coldrank.retrieval.saving import POINTER, current_version
-from eval import datasets
+from eval import datasets, tables
+from eval.tables import print_table
 
 CONNECTIONS = 8
 STEADY_RATE = 1000
@@ -113,7 +113,7 @@ async def load(address, messages, seconds, connections, rate=None):
     await asyncio.gather(*map(drive, range(connections)))
     p50, p99, worst = 1000 * np.percentile(latencies, [50, 99, 100])
     rate = len(latencies) / (time.perf_counter() - started)
-    return f"{rate:,.0f} | {p50:.1f} | {p99:.1f} | {worst:.0f} | {statuses[False]}"
+    return f"{rate:,.0f}", f"{p50:.1f}", f"{p99:.1f}", f"{worst:.0f}", statuses[False]
 
 
 async def swapping(address, model, saver, seconds):
@@ -142,22 +142,19 @@ async def measure(address, model, ranker, seconds):
 
     await asyncio.sleep(WORKERS_START_SECONDS)
     await flat_out(0.5)
-    print("| load | searches a second | p50 ms | p99 ms | worst ms | errors |")
-    print("|---|---:|---:|---:|---:|---:|")
-    print(f"| {CONNECTIONS} connections, flat out | {await flat_out()} |")
-    print(f"| a steady {STEADY_RATE:,} a second | {await steady()} |")
+    rows = [["flat out", *await flat_out()], ["a steady rate", *await steady()]]
     command, pipe = [sys.executable, "-c", SAVER, model], subprocess.PIPE
     with subprocess.Popen(command, stdin=pipe, stdout=pipe, text=True) as saver:
         saver.stdout.readline()
         row, swaps = await asyncio.gather(flat_out(), swapping(address, model, saver, seconds))
-    print(f"| flat out, across {swaps} model swaps | {row} |")
+    rows.append([f"flat out, across {swaps} model swaps", *row])
     row, _ = await asyncio.gather(flat_out(), load(address, heavy, seconds, CONNECTIONS))
-    print(f"| flat out, beside {CONNECTIONS} clients explaining 3,000-item histories | {row} |")
+    rows.append([f"flat out, beside {CONNECTIONS} clients explaining 3,000-item histories", *row])
+    print_table(["load", "searches a second", "p50 ms", "p99 ms", "worst ms", "errors"], rows)
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__.splitlines()[0])
-    parser.add_argument("data", type=Path)
+    parser = tables.parser(__doc__.splitlines()[0])
     parser.add_argument("--model", default="coldrank", help="a model's name, or a saved one")
     parser.add_argument("--seconds", type=float, default=10)
     parser.add_argument("--workers", default="2")
@@ -166,7 +163,7 @@ def main():
         ranker = cr.load(arguments.model)
     else:
         data, catalog = (
-            read("ml-1m", arguments.data) for read in (datasets.ratings, datasets.catalog)
+            read("ml-1m", arguments.folder) for read in (datasets.ratings, datasets.catalog)
         )
         ranker = cr.model(arguments.model).fit(data, catalog=catalog)
     with tempfile.TemporaryDirectory() as model:

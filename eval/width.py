@@ -19,6 +19,7 @@ import numpy as np
 
 import coldrank as cr
 from coldrank.data.generate import generated, generated_catalog
+from eval.tables import print_table
 
 BATCH, PAIRS, NEW_EVENTS = 1_000, 10_000, 1_000
 HEADINGS = (
@@ -85,6 +86,13 @@ def spelled(value):
     return "" if np.isnan(value) else f"{value:,.0f}" if value >= 10 else f"{value:.2g}"
 
 
+def cells(name, pickled, threads):
+    try:
+        return map(spelled, in_new_process(measure_warm, name, pickled, threads))
+    except cr.UnsupportedError as refusal:
+        return [f"refused: {refusal}"]
+
+
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--events", type=int, nargs="+", default=[1_000, 1_000_000, 10_000_000])
@@ -92,19 +100,14 @@ def main():
     parser.add_argument("--threads", type=int)
     options = parser.parse_args()
     for n_events in options.events:
-        print("\n{:,} events, {:,} users, {:,} items\n".format(*shape(n_events)))
-        print("| model |", " | ".join(HEADINGS), "|\n" + "|---" * (len(HEADINGS) + 1) + "|")
         with tempfile.TemporaryDirectory() as folder:
             pickled = Path(folder, "events")
             in_new_process(write_data, pickled, n_events)
-            for name in options.models:
-                try:
-                    cells = map(
-                        spelled, in_new_process(measure_warm, name, pickled, options.threads)
-                    )
-                except cr.UnsupportedError as refusal:
-                    cells = [f"refused: {refusal}"]
-                print(f"| `{name}` |", " | ".join(cells), "|", flush=True)
+            print_table(
+                ["model", *HEADINGS],
+                ([f"`{name}`", *cells(name, pickled, options.threads)] for name in options.models),
+                "{:,} events, {:,} users, {:,} items".format(*shape(n_events)),
+            )
 
 
 if __name__ == "__main__":

@@ -3,7 +3,6 @@
 python -m eval.speed DATA [--threads 1] [--only neighbours]
 """
 
-import argparse
 import ctypes
 import gc
 import pkgutil
@@ -11,6 +10,10 @@ import re
 import time
 from importlib import import_module
 from pathlib import Path
+
+from eval import tables
+
+HEADINGS = "job", "coldrank", "fastest peer", "ratio", "goal", "same answer", "peak MB, ours / peer"
 
 
 def memory_mb(field):
@@ -66,19 +69,17 @@ def row(job):
 
 
 def main():
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("data", type=Path)
+    parser = tables.parser(__doc__)
     parser.add_argument("--threads", type=int, default=1)
     parser.add_argument("--only", default="", help="part of a module's name")
     options = parser.parse_args()
-    print("| job | coldrank | fastest peer | ratio | goal | same answer | peak MB, ours / peer |")
-    print("|---" * 7 + "|")
-    for module in pkgutil.iter_modules([str(Path(__file__).parent)]):
-        if options.only in module.name and module.name not in ("__main__", "job"):
-            for job in import_module(f"eval.speed.{module.name}").jobs(
-                options.data, options.threads
-            ):
-                print("|", " | ".join(row(job)), "|", flush=True)
+    modules = (
+        import_module(f"eval.speed.{module.name}")
+        for module in pkgutil.iter_modules([str(Path(__file__).parent)])
+        if options.only in module.name and module.name not in ("__main__", "job")
+    )
+    jobs = (job for module in modules for job in module.jobs(options.folder, options.threads))
+    tables.print_table(HEADINGS, map(row, jobs))
 
 
 if __name__ == "__main__":
