@@ -55,7 +55,8 @@ def spread(client: Any, events: Any, catalog: Catalog | None, options: dict[str,
     filled = [frame for frame, sample in zip(partitions, samples, strict=True) if len(sample)]
     if not filled:
         raise DataError("there are no events to fit on")
-    kind = Interactions.from_frame(pd.concat(samples), **options).kind
+    sampled = Interactions.from_frame(pd.concat(samples), **options).feedback
+    kind = sampled.kind
     read = [delayed(_read)(frame, at, {**options, "kind": kind}) for at, frame in enumerate(filled)]
     parts = client.compute(read)
 
@@ -64,6 +65,7 @@ def spread(client: Any, events: Any, catalog: Catalog | None, options: dict[str,
         raise DataError("some partitions have times and some have none; pass time='none'")
     extremes = np.array([min(lows), max(highs)], np.float32)
     feedback = Feedback.infer(extremes, kind, options.get("liked_from"))
+    feedback = replace(feedback, weights=sampled.weights, values=sampled.values)
     items = client.submit(servable_items, _all_items(client, parts), catalog, pure=False)
 
     n_shards, workers = shard_count(sum(lengths)), sorted(client.nthreads())

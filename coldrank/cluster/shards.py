@@ -2,9 +2,9 @@
 
 import logging
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial, reduce
-from itertools import cycle, pairwise
+from itertools import chain, cycle, pairwise
 from typing import Any, NamedTuple, NoReturn, TypeVar
 
 import cloudpickle
@@ -97,6 +97,17 @@ class DaskShards:
         ]
         return list(client.gather(merged))
 
+    def aside(self, jobs: Sequence[Callable[[Threads], R]]) -> list[R]:
+        client = self._client
+        first, *others = client.nthreads() or self._spread.homes
+        places = chain([first], cycle(others or [first]))
+        submit = partial(client.submit, allow_other_workers=True, pure=False)
+        running = [
+            submit(_on_threads, send(client, cloudpickle.dumps(job)), workers=[worker])
+            for job, worker in zip(jobs, places, strict=False)
+        ]
+        return list(client.gather(running))
+
     def gathered(self) -> Histories:
         raise UnsupportedError("this model needs all events on one machine")
 
@@ -172,6 +183,11 @@ class DaskShards:
 
 def _worker_threads() -> Threads:
     return Threads(get_worker().state.nthreads)
+
+
+def _on_threads(job: Callable[[Threads], R]) -> R:
+    with _worker_threads() as threads:
+        return job(threads)
 
 
 def _on_resident(resident: Resident, message: tuple[Any, Any], add_up: bool) -> bytes:

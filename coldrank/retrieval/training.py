@@ -1,8 +1,8 @@
 """What a model learns from: shards of users behind an executor."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, reduce
 from itertools import pairwise
 from typing import Any, NamedTuple, Protocol, TypeVar
 
@@ -64,6 +64,9 @@ class Shards(Protocol):
         For each range a, in order, gives the `merge` of `work(a, b, threads)` over all ranges b.
         """
 
+    def aside(self, jobs: Sequence[Callable[[Threads], R]]) -> list[R]:
+        """Run jobs that need no shard wherever there is room. The first should be the longest."""
+
     def gathered(self) -> Histories:
         """Every event in one place, or an `UnsupportedError` where they may not fit."""
 
@@ -105,9 +108,7 @@ class LocalShards:
 
     def sum(self, work: Callable[..., R], *arguments: Any) -> R:
         results = self._threads.map(lambda shard: work(shard, *arguments), self._shards)
-        total = next(results)
-        for result in results:
-            total = added(total, result)
+        total: R = reduce(added, results)
         return total
 
     def across_items(
@@ -118,6 +119,9 @@ class LocalShards:
     ) -> list[R]:
         whole = ItemRange(0, prepare(self._histories))
         return [work(whole, whole, self._threads)]
+
+    def aside(self, jobs: Sequence[Callable[[Threads], R]]) -> list[R]:
+        return [job(self._threads) for job in jobs]
 
     def gathered(self) -> Histories:
         return self._histories

@@ -53,9 +53,13 @@ class Ablated(cr.Coldrank):
             self.shared.append(self.findings(training))
         experts, trials, judges, pairs = self.shared[0]
         if self.ranks:
-            exponents = learned_exponents(trials if self.learns else [], self.left_out)
+            exponents = learned_exponents(
+                trials if self.learns else [], training.threads, self.left_out
+            )
             return ColdrankScorer(ExpertProduct(experts, exponents), None, 0)
-        verdicts = Verdicts.learned(judges, pairs if self.learns else [], self.left_out)
+        verdicts = Verdicts.learned(
+            judges, pairs if self.learns else [], training.threads, self.left_out
+        )
         return ColdrankScorer(ExpertProduct(experts, RANKING_PRIOR), verdicts, 0)
 
 

@@ -13,9 +13,9 @@ from coldrank.models.default.descriptions import Descriptions
 from coldrank.models.default.exponents import item_positions, warmth
 from coldrank.models.default.groups import WARM_FROM, Crowd, Lookalikes, signed
 from coldrank.models.default.kernels import STRAIGHT, Postings, Tables
+from coldrank.models.default.regressions import Regressions
 from coldrank.models.default.trend import Trend
 from coldrank.models.default.walks import Walks
-from coldrank.models.linear.ridge import ease_weights
 from coldrank.retrieval.scorer import Update
 from coldrank.retrieval.training import Training
 
@@ -23,27 +23,19 @@ from coldrank.retrieval.training import Training
 GENERAL = ("offset", "popularity", "approval", "expected popularity")
 PRESENT = ("present offset", "present popularity", "trend")
 
-# The only tables of quadratic size: two of 16 MB, or of 64 MB where the smaller head would miss
-# most events. Such sparse data also wants a lighter ridge.
-HEAD_ITEMS, RIDGE = 2048, 30
-WIDE_HEAD_ITEMS, WIDE_RIDGE, FEWEST_EVENTS_IN_WIDE_HEAD = 4096, 10, 5
 MOST_ADDED_EVENTS = 500_000
 
 
 @dataclass(frozen=True, eq=False)
 class Experts(Stored):
-    """Of the crowds and the lookalikes, the first is from fitting and the second from updates.
-
-    `regressions` holds EASE's weights among the `head` items, on likes and then on all events.
-    """
+    """Of the crowds and the lookalikes, the first is from fitting and the second from updates."""
 
     counts: ItemCounts
     trained_events: Longs
     walks: Walks
     crowds: tuple[Crowd, Crowd]
     lookalikes: tuple[Lookalikes, Lookalikes]
-    head: Indices
-    regressions: Floats
+    regressions: Regressions
     descriptions: Descriptions | None
     trend: Trend | None
 
@@ -52,6 +44,7 @@ class Experts(Stored):
         training: Training,
         users: Indices,
         sample: Histories,
+        regressions: Regressions,
         descriptions: Descriptions | None,
         horizon: float | None,
     ) -> "Experts":
@@ -64,7 +57,7 @@ class Experts(Stored):
             Walks.fit(training),
             (crowd, Crowd.of(nobody, no_events, counts)),
             (Lookalikes.fit(training), Lookalikes.of(nobody, no_events, counts)),
-            *_regressions(training, sample),
+            regressions,
             descriptions,
             None if horizon is None else Trend.fit(training, horizon),
         )
@@ -115,8 +108,8 @@ class Experts(Stored):
             self.descriptions,
         )
         nothing = Rows.from_lists([], 0)
-        head_slots = np.full(n_items, -1, np.int32)
-        head_slots[self.head] = np.arange(len(self.head))
+        head, head_slots = self.regressions.head, np.full(n_items, -1, np.int32)
+        head_slots[head] = np.arange(len(head))
         positions = item_positions(events)
         expected = np.pad(self.trained_events, (0, n_items - len(self.trained_events)))
         expected = expected * (events.sum() / max(expected.sum(), 1))
@@ -134,9 +127,9 @@ class Experts(Stored):
             _postings(nothing if described is None else described.vectors, n_items),
             _postings(nothing if described is None else described.postings),
             np.empty(0, np.float32) if described is None else described.term_weights,
-            self.head,
+            head,
             head_slots,
-            self.regressions,
+            self.regressions.weights,
             ((self.counts.likes + 1) ** -0.5).astype(np.float32),
             positions,
             novelty.astype(np.float32),
@@ -149,17 +142,12 @@ class Experts(Stored):
         return max(self.n_items, n_users, len(self.tables.term_weights), STRAIGHT) + 1
 
     def is_sound(self) -> bool:
-        widths = [len(self.trained_events), self.head.max(initial=0) + 1]
+        widths = [len(self.trained_events), self.regressions.head.max(initial=0) + 1]
         widths += [crowd.events.width for crowd in self.crowds]
         widths += [layer.postings.width for layer in self.lookalikes]
         widths += [] if self.descriptions is None else [len(self.descriptions.vectors)]
-        return (
-            max(widths) <= self.n_items == len(self.walks.gains.sizes)
-            and self.head.min(initial=0) >= 0
-            and self.head.dtype == np.int32
-            and len(np.unique(self.head)) == len(self.head)
-            and self.regressions.shape[1:] == (len(self.head),) * 2
-            and (self.trend is None or len(self.trend.first_seen) == self.n_items)
+        return max(widths) <= self.n_items == len(self.walks.gains.sizes) and (
+            self.trend is None or len(self.trend.first_seen) == self.n_items
         )
 
 
@@ -168,20 +156,3 @@ def _postings(rows: Rows, n_rows: int = 0) -> Postings:
     missing = n_rows - len(rows)
     indptr = np.pad(rows.indptr, (0, missing), "edge") if missing > 0 else rows.indptr
     return Postings(indptr, rows.indices, rows.values)
-
-
-def _regressions(training: Training, sample: Histories) -> tuple[Indices, Floats]:
-    events = np.bincount(sample.indices, minlength=sample.width)
-    popular, size, ridge = np.argsort(-events, kind="stable"), HEAD_ITEMS, RIDGE
-    if 2 * events[popular[:size]].sum() < events.sum():
-        worthy = int(np.count_nonzero(events >= FEWEST_EVENTS_IN_WIDE_HEAD))
-        size, ridge = max(size, min(worthy, WIDE_HEAD_ITEMS)), WIDE_RIDGE
-    head = np.sort(popular[:size][events[popular[:size]] > 1]).astype(np.int32)
-    verdicts = Rows.from_scipy(signed(sample).to_scipy()[:, head])
-    kinds = [verdicts.where(verdicts.values > 0)]
-    kinds += [verdicts.weighted(np.abs(verdicts.values))] if training.has_dislikes else []
-    tables = np.empty((len(kinds), len(head), len(head)), np.float32)
-    for table, rows in zip(tables, kinds, strict=True):
-        l2 = ridge * np.sqrt(1 + len(rows.values) / max(len(head), 1))
-        table[:], _ = ease_weights(rows, l2, training.threads)
-    return head, tables

@@ -72,7 +72,7 @@ def _sources(
         return list(names), profile * own * tables.term_weights[terms]
     if expert in (kernels.ON_LIKES, kernels.ON_EVENTS):
         slots, which = tables.head_slots[query.indices], expert - kernels.ON_LIKES
-        evidence = experts.regressions[which, slots, tables.head_slots[item]] * (slots >= 0)
+        evidence = tables.regressions[which, slots, tables.head_slots[item]] * (slots >= 0)
         evidence = evidence * (1 if which else likes)
     else:
         lookalikes = (
@@ -101,7 +101,7 @@ def weight_of_experts(product: ExpertProduct) -> dict[str, str]:
         silent |= set(PRESENT)
     if experts.descriptions is None:
         silent |= {"content"}
-    if len(experts.regressions) < 2:
+    if len(experts.regressions.weights) < 2:
         silent |= {"regression on events", "approval"}
     for label, (user_knot, item_knot) in SUMMARISED.items():
         speaking = set(FEATURES) - silent - set(FEATURES[:FIRST_GENERAL] if user_knot == 0 else ())

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from coldrank.data.arrays import Array, Doubles, Floats, Mask
+from coldrank.retrieval.threads import Threads
 
 USER_KNOTS = np.array([0.0, 1, 3, 10, 30, 100])
 ITEM_KNOTS = ("no events", "1 to 3 events", "5 events", "64 or more")
@@ -72,6 +73,7 @@ def minimised(
     shrinkage: Shrinkage,
     never_negative: Mask,
     steps: Sequence[float],
+    threads: Threads,
 ) -> Floats:
     """Newton's method from the prior, on one loss for each user knot, with steps of these sizes."""
     penalty, start = _penalty(prior.shape, shrinkage), prior.ravel().astype(np.float64)
@@ -79,9 +81,9 @@ def minimised(
     exponents, size = start.copy(), prior[0].size
     for step in steps:
         gradient, curvature = penalty @ (exponents - start), penalty.copy()
-        for knot, loss in enumerate(losses):
+        at_knots = zip(losses, exponents.reshape(-1, size).astype(np.float32), strict=True)
+        for knot, slope in enumerate(threads.map(lambda job: job[0](job[1]), at_knots)):
             own = slice(knot * size, (knot + 1) * size)
-            slope = loss(exponents[own].astype(np.float32))
             gradient[own] += slope.gradient
             curvature[own, own] += slope.curvature
         # Sums in float32 can leave the curvature just short of positive definite.

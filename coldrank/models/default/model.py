@@ -1,17 +1,20 @@
 """Fitting the default model: rehearse cold starts on a sample, then fit the experts on it all."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
-from typing import NamedTuple
+from functools import cached_property, partial
+from typing import Any, NamedTuple
 
 import numpy as np
 
-from coldrank.data.arrays import Indices
+from coldrank.data.arrays import Array, Indices
 from coldrank.data.histories import Histories
 from coldrank.models.default.descriptions import Descriptions
 from coldrank.models.default.experts import Experts
 from coldrank.models.default.priors import RANKING_PRIOR
 from coldrank.models.default.product import ExpertProduct
-from coldrank.models.default.rehearsal import cut_times, staged
+from coldrank.models.default.regressions import Regressions
+from coldrank.models.default.rehearsal import Rehearsal, cut_times, staged
 from coldrank.models.default.scorer import ColdrankScorer
 from coldrank.models.default.trials import Trials, learned_exponents, tried
 from coldrank.models.default.verdicts import Judges, Pairs, Verdicts
@@ -19,6 +22,7 @@ from coldrank.retrieval.abilities import Offer
 from coldrank.retrieval.model import Model
 from coldrank.retrieval.progress import tracked
 from coldrank.retrieval.settings import Seed
+from coldrank.retrieval.threads import Threads
 from coldrank.retrieval.training import Shard, Training
 
 SAMPLE_EVENTS = 2_500_000
@@ -50,32 +54,63 @@ class Coldrank(Model):
 
     def train(self, training: Training) -> ColdrankScorer:
         experts, trials, judges, pairs = self.findings(training)
-        product = ExpertProduct(experts, learned_exponents(trials))
-        verdicts = None if judges is None else Verdicts.learned(judges, pairs)
+        product = ExpertProduct(experts, learned_exponents(trials, training.threads))
+        verdicts = None if judges is None else Verdicts.learned(judges, pairs, training.threads)
         return ColdrankScorer(product, verdicts, sum(len(found.knots) for found in trials))
 
     def findings(self, training: Training) -> Findings:
         users, sample = _sample(training, self.seed)
-        descriptions = Descriptions.of(training.catalog)
-        has_verdicts = training.has_dislikes or training.feedback.kind == "ratings"
-        folds, verdict_folds = _folds(sample, RANKED_EVENTS), _folds(sample, JUDGED_EVENTS)
-        cuts = cut_times(sample, folds)
-        horizon = None if cuts is None else float(cuts[0] - cuts[-1]) / (len(cuts) - 1)
-        trials, pairs, judges = list[Trials](), list[Pairs](), None
-        rounds = verdict_folds if has_verdicts else folds
-        for fold in tracked(range(rounds), "Rehearsing cold starts", rounds):
-            rehearsal = staged(sample, fold, cuts, descriptions is not None, self.seed)
-            visible = training.on(rehearsal.visible)
-            if fold < folds:
-                experts = Experts.fit(visible, users, rehearsal.visible, descriptions, horizon)
-                trials += tried(ExpertProduct(experts, RANKING_PRIOR), rehearsal, training.threads)
-            if has_verdicts:
-                judges = Judges.fit(visible, self.seed)
-                pairs.append(judges.tried(rehearsal.strangers, self.seed))
-        if has_verdicts:
-            judges = (judges or Judges.fit(training.on(sample), self.seed)).refined(training)
-        experts = Experts.fit(training, users, sample, descriptions, horizon)
+        stage = Stage(users, sample, Descriptions.of(training.catalog), self.seed)
+        jobs: list[Callable[[Threads], Any]] = [stage.trials, partial(Regressions.fit, sample)]
+        if training.has_dislikes or training.feedback.kind == "ratings":
+            jobs.append(stage.judged)
+        trials, regressions, *judged = training.shards.aside(jobs)
+        judges, pairs = judged[0] if judged else (None, [])
+        judges = None if judges is None else judges.refined(training)
+        experts = Experts.fit(training, users, sample, regressions, *stage.context)
         return Findings(experts, trials, judges, pairs)
+
+
+@dataclass(frozen=True, eq=False)
+class Stage:
+    """All that rehearsing needs: the histories of some `users`, and the descriptions of items."""
+
+    users: Indices
+    sample: Histories
+    descriptions: Descriptions | None
+    seed: int
+
+    @cached_property
+    def cuts(self) -> Array | None:
+        return cut_times(self.sample, _folds(self.sample, RANKED_EVENTS))
+
+    @property
+    def context(self) -> tuple[Descriptions | None, float | None]:
+        """The descriptions, and the horizon: the mean time between cuts."""
+        return self.descriptions, None if self.cuts is None else -float(np.diff(self.cuts).mean())
+
+    def trials(self, threads: Threads) -> list[Trials]:
+        found = []
+        for rehearsal in self._rehearsals(RANKED_EVENTS, "Rehearsing cold starts"):
+            visible = rehearsal.visible
+            training = Training.local(visible, None, threads)
+            regressions = Regressions.fit(visible, threads)
+            experts = Experts.fit(training, self.users, visible, regressions, *self.context)
+            found += tried(ExpertProduct(experts, RANKING_PRIOR), rehearsal, threads)
+        return found
+
+    def judged(self, threads: Threads) -> tuple[Judges, list[Pairs]]:
+        """The last rehearsal's judges, and what those of each made of its hidden events."""
+        judges, pairs = None, []
+        for rehearsal in self._rehearsals(JUDGED_EVENTS, "Rehearsing verdicts"):
+            judges = Judges.fit(Training.local(rehearsal.visible, None, threads), self.seed)
+            pairs.append(judges.tried(rehearsal.strangers, self.seed))
+        return judges or Judges.fit(Training.local(self.sample, None, threads), self.seed), pairs
+
+    def _rehearsals(self, events: int, label: str) -> Iterator[Rehearsal]:
+        folds, described = _folds(self.sample, events), self.descriptions is not None
+        for fold in tracked(range(folds), label, folds):
+            yield staged(self.sample, fold, self.cuts, described, self.seed)
 
 
 def _folds(sample: Histories, events: int) -> int:

@@ -1,6 +1,6 @@
 """Learning the ranking's exponents from the lists that a rehearsal's users would be shown."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Sequence
 from functools import partial
 from typing import NamedTuple
 
@@ -134,7 +134,9 @@ def _lists(
     return [*found, trials(rows, best(rows, new, PLACES), n_liked)] if len(rows) else found
 
 
-def learned_exponents(found: Sequence[Trials], left_out: Collection[str] = ()) -> Floats:
+def learned_exponents(
+    found: Sequence[Trials], threads: Threads, left_out: Collection[str] = ()
+) -> Floats:
     """Minimise LambdaRank's loss (Burges 2010) for nDCG, drawn towards the prior exponents."""
     prior = RANKING_PRIOR * np.isin(FEATURES, list(left_out), invert=True)[:, None]
     exponents = prior.astype(np.float32)
@@ -142,22 +144,30 @@ def learned_exponents(found: Sequence[Trials], left_out: Collection[str] = ()) -
         # Among a handful of items it would put a neighbour's neighbour above the neighbour.
         exponents[:, np.char.startswith(FEATURES, "second step")] = 0
         return exponents
-    trials = Trials(*map(np.concatenate, zip(*found, strict=True)))
-    varies = np.flatnonzero(trials.features.reshape(-1, trials.features.shape[2]).any(axis=0))
+    varies = np.flatnonzero(np.any(list(threads.map(_varying, found)), axis=0))
     used = np.array([feature for feature in varies if FEATURES[feature] not in left_out], np.int64)
-    losses = []
-    for knot in range(len(USER_KNOTS)):
-        own = trials.knots == knot
-        design = by_item_knot(trials.features[own][..., used], trials.positions[own])
-        losses.append(partial(_ranking_slope, design, trials.grades[own], trials.worth[own]))
     if len(used):
+        losses = list(threads.map(partial(_loss_at, found, used), range(len(USER_KNOTS))))
         shrinkage = Shrinkage(TO_PRIOR[used], ACROSS_USERS, ACROSS_ITEMS[used])
-        exponents[:, used] = minimised(losses, prior[:, used], shrinkage, used < N_PERSONAL, STEPS)
+        exponents[:, used] = minimised(
+            losses, prior[:, used], shrinkage, used < N_PERSONAL, STEPS, threads
+        )
     personal, linear, _ = np.split(exponents, [N_PERSONAL, FIRST_GENERAL], axis=1)
     linear[:] = linear.mean(axis=2, keepdims=True)
     for table in (personal, linear):
         table[np.abs(table).max(axis=2) < NOT_WORTH_ASKING] = 0
     return exponents
+
+
+def _varying(trials: Trials) -> Array:
+    return np.asarray(trials.features.any(axis=0).any(axis=0))
+
+
+def _loss_at(found: Sequence[Trials], used: Longs, knot: int) -> Callable[[Floats], Slope]:
+    parts = [[column[trials.knots == knot] for column in trials] for trials in found]
+    own = Trials(*map(np.concatenate, zip(*parts, strict=True)))
+    design = by_item_knot(own.features[..., used], own.positions)
+    return partial(_ranking_slope, design, own.grades, own.worth)
 
 
 def _ranking_slope(design: Floats, grades: Array, worth: Doubles, exponents: Floats) -> Slope:

@@ -24,6 +24,7 @@ from coldrank.models.default.exponents import (
 from coldrank.models.default.factors import Factors
 from coldrank.models.default.mixtures import Mixtures
 from coldrank.models.default.rehearsal import EVENTS_OF_A_NEW_ITEM, Probes
+from coldrank.retrieval.threads import Threads
 from coldrank.retrieval.training import Training
 
 # Each expert, with its prior exponent in the log-odds and its prior weight in the rating.
@@ -115,7 +116,7 @@ class Verdicts(Stored):
 
     @staticmethod
     def learned(
-        judges: Judges, found: Sequence[Pairs], left_out: Collection[str] = ()
+        judges: Judges, found: Sequence[Pairs], threads: Threads, left_out: Collection[str] = ()
     ) -> "Verdicts":
         used = np.isin(list(JUDGES), list(left_out), invert=True)
         shape = len(USER_KNOTS), len(JUDGES), len(ITEM_KNOTS)
@@ -128,9 +129,9 @@ class Verdicts(Stored):
             design = by_item_knot(pairs.features * used, pairs.positions)
             at_knots = [pairs.knots == knot for knot in range(len(USER_KNOTS))]
             losses = [partial(_logistic_slope, design[at], pairs.liked[at]) for at in at_knots]
-            odds = minimised(losses, odds, SHRINKAGE, free, (0.5, 0.7, 1, 1, 1, 1))
+            odds = minimised(losses, odds, SHRINKAGE, free, (0.5, 0.7, 1, 1, 1, 1), threads)
             losses = [partial(_squared_slope, design[at], pairs.scores[at]) for at in at_knots]
-            weights = minimised(losses, weights, SHRINKAGE, free, (1,))
+            weights = minimised(losses, weights, SHRINKAGE, free, (1,), threads)
         return Verdicts(judges, odds, weights)
 
     def probability(self, histories: Histories, rows: Indices, items: Indices) -> Floats:

@@ -13,6 +13,7 @@ from coldrank.models.default.factors import SIZE
 from coldrank.models.default.product import FIRST_GENERAL, N_PERSONAL, with_linear
 from coldrank.models.default.rehearsal import cut_times, staged
 from coldrank.retrieval.requests import resolve
+from coldrank.retrieval.threads import Threads
 
 
 def log_scores(evidence, seen):
@@ -62,7 +63,7 @@ def test_neighbours_and_content_follow_the_likes_alone(ranker, rare_history):
 
 
 def test_the_regression_is_ridge_on_the_other_items(ranker, signs, rare_history):
-    (items, features), head = rare_history, ranker.scorer.product.experts.head
+    (items, features), head = rare_history, ranker.scorer.product.experts.regressions.head
     likes = (signs[:, head] > 0).astype(float)
     l2 = 30 * np.sqrt(1 + likes.sum() / len(head))
     inverse = np.linalg.inv(likes.T @ likes + l2 * np.eye(len(head)))
@@ -122,7 +123,7 @@ def test_newton_solves_a_bounded_least_squares_problem():
         return exponents.Slope((design @ at - targets) @ design, design.T @ design)
 
     shrinkage, bounded = exponents.Shrinkage(4.0, 0, 0), np.array([True, False])
-    found = exponents.minimised([loss], np.zeros((1, 2, 4)), shrinkage, bounded, (1, 1))
+    found = exponents.minimised([loss], np.zeros((1, 2, 4)), shrinkage, bounded, (1, 1), Threads(1))
     lower = np.repeat([0, -np.inf], 4)
     exact = lsq_linear(np.vstack([design, 2 * np.eye(8)]), np.pad(targets, (0, 8)), (lower, np.inf))
     assert_allclose(found.ravel(), exact.x, atol=1e-4)
