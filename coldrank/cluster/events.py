@@ -11,7 +11,6 @@ import numpy as np
 import pandas as pd
 from dask import delayed
 
-from coldrank.data.arrays import Indices
 from coldrank.data.catalog import Catalog
 from coldrank.data.feedback import Feedback
 from coldrank.data.histories import Histories, ItemCounts
@@ -93,7 +92,7 @@ def spread(client: Any, events: Any, catalog: Catalog | None, options: dict[str,
         first_events.append(int(counts.events.sum()))
     first_users = np.cumsum([0, *map(len, users)]).tolist()
     last = max(latest) if timed[0] else None
-    everyone, _ = _united(users)
+    everyone, _ = Ids.united(users)
     return Spread(
         shards, homes, everyone, servable, feedback, counts, first_users, first_events, last
     )
@@ -144,14 +143,7 @@ def _all_items(client: Any, parts: list[Any]) -> Any:
 
 
 def _union(parts: Sequence[Ids]) -> Ids:
-    return _united(parts)[0]
-
-
-def _united(parts: Sequence[Ids]) -> tuple[Ids, Indices]:
-    """The distinct ids, and the index among them of each part's ids in turn."""
-    keys = np.concatenate([part.keys for part in parts])
-    keys, first, index = np.unique(keys, return_index=True, return_inverse=True)
-    return Ids(keys, np.concatenate([part.base for part in parts])[first]), index.astype(np.int32)
+    return Ids.united(parts)[0]
 
 
 def _renumbered(part: Interactions, items: Ids, feedback: Feedback) -> UserRange:
@@ -167,7 +159,7 @@ def _share(part: UserRange, number: int, n_shards: int) -> UserRange:
 
 
 def _joined(shares: list[UserRange]) -> UserRange:
-    users, index = _united([share.users for share in shares])
+    users, index = Ids.united([share.users for share in shares])
     events = Histories.concatenated([share.histories for share in shares])
     histories = Histories.from_events(
         (len(users), events.width),

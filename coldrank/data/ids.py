@@ -110,10 +110,16 @@ class Ids(Stored):
         new = self._in_own_type(other.values[self.find_all(other) < 0])
         return replace(self, added=np.concatenate([self.added, new]) if len(self.added) else new)
 
+    @staticmethod
+    def united(parts: Sequence["Ids"]) -> tuple["Ids", Indices]:
+        """The distinct ids, numbered afresh, and the index among them of each part's in turn."""
+        keys = np.concatenate([part.keys for part in parts])
+        keys, first, index = np.unique(keys, return_index=True, return_inverse=True)
+        values = np.concatenate([part.base for part in parts])[first]
+        return Ids(keys, values), index.astype(np.int32)
+
     def union(self, other: "Ids") -> "Ids":
-        """The ids of both, numbered afresh."""
-        keys, first = np.unique(np.concatenate([self.keys, other.keys]), return_index=True)
-        return Ids(keys, np.concatenate([self.base, self._in_own_type(other.base)])[first])
+        return Ids.united([self, Ids(other.keys, self._in_own_type(other.base))])[0]
 
     def with_blank(self) -> "Ids":
         """These ids after an index 0 that no id finds."""
