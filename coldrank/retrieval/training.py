@@ -87,17 +87,21 @@ def shard_count(n_events: int) -> int:
     return 1 << (wanted - 1).bit_length()
 
 
+def shard_spans(rows: Rows) -> list[tuple[int, int]]:
+    """Where each shard's rows start and stop, so that all have about as many events."""
+    n_events = len(rows.values)
+    even_cuts = np.linspace(0, n_events, shard_count(n_events) + 1)[1:-1]
+    return list(pairwise(sorted({0, *rows.indptr.searchsorted(even_cuts).tolist(), len(rows)})))
+
+
 class LocalShards:
     """Shards as views of one matrix, worked on by threads."""
 
     def __init__(self, histories: Histories, threads: Threads) -> None:
-        n_events = len(histories.values)
-        even_cuts = np.linspace(0, n_events, shard_count(n_events) + 1)[1:-1]
-        cuts = sorted({0, *np.searchsorted(histories.indptr, even_cuts).tolist(), len(histories)})
         self._histories, self._threads = histories, threads
         self._shards = [
             Shard(number, start, histories.block(start, stop))
-            for number, (start, stop) in enumerate(pairwise(cuts))
+            for number, (start, stop) in enumerate(shard_spans(histories))
         ]
 
     def __len__(self) -> int:
@@ -121,7 +125,7 @@ class LocalShards:
         return [work(whole, whole, self._threads)]
 
     def aside(self, jobs: Sequence[Callable[[Threads], R]]) -> list[R]:
-        return [job(self._threads) for job in jobs]
+        return list(self._threads.map(lambda job: job(self._threads), jobs))
 
     def gathered(self) -> Histories:
         return self._histories

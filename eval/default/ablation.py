@@ -9,7 +9,9 @@ import coldrank as cr
 from coldrank.evaluation import compare, splits
 from coldrank.models.default.priors import RANKING_PRIOR
 from coldrank.models.default.product import FEATURES, LINEAR, ExpertProduct
+from coldrank.models.default.regressions import Regressions
 from coldrank.models.default.scorer import ColdrankScorer
+from coldrank.models.default.stage import Stage
 from coldrank.models.default.trials import learned_exponents
 from coldrank.models.default.verdicts import Verdicts
 from eval import datasets
@@ -49,17 +51,18 @@ class Ablated(cr.Coldrank):
         pass
 
     def train(self, training):
+        threads = training.threads
         if not self.shared:
-            self.shared.append(self.findings(training))
-        experts, trials, judges, pairs = self.shared[0]
+            stage = Stage.of(training, self.seed)
+            experts = stage.experts(training, stage.sample, Regressions.fit(stage.sample, threads))
+            judges, found = (None, stage.trials(threads)) if self.ranks else stage.judged(threads)
+            self.shared.extend([experts, judges and judges.refined(training), found])
+        experts, judges, found = self.shared
+        found = found if self.learns else []
         if self.ranks:
-            exponents = learned_exponents(
-                trials if self.learns else [], training.threads, self.left_out
-            )
+            exponents = learned_exponents(found, threads, self.left_out)
             return ColdrankScorer(ExpertProduct(experts, exponents), None, 0)
-        verdicts = Verdicts.learned(
-            judges, pairs if self.learns else [], training.threads, self.left_out
-        )
+        verdicts = Verdicts.learned(judges, found, threads, self.left_out)
         return ColdrankScorer(ExpertProduct(experts, RANKING_PRIOR), verdicts, 0)
 
 

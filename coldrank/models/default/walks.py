@@ -59,7 +59,7 @@ class Walks(Stored):
 
 
 def _row_sums(rows: Rows) -> Doubles:
-    return np.bincount(rows.owners, rows.values, len(rows)).astype(np.float64)
+    return np.asarray(rows.to_scipy().sum(axis=1), np.float64)
 
 
 def _divided(rows: Rows, divisors: Doubles) -> Rows:

@@ -1,6 +1,7 @@
 """The User Rating Profile model fitted by variational EM (Marlin 2004), on either side."""
 
 from dataclasses import dataclass
+from functools import partial, reduce
 from typing import ClassVar
 
 import numpy as np
@@ -15,7 +16,8 @@ from coldrank.models.grouping.scorer import GroupScorer
 from coldrank.retrieval.compiled import kernel
 from coldrank.retrieval.progress import tracked
 from coldrank.retrieval.settings import Count, NonNegative
-from coldrank.retrieval.training import Training
+from coldrank.retrieval.threads import Threads
+from coldrank.retrieval.training import Training, added, shard_spans
 
 # Fitting ends once an iteration raises the bound by less than this for each rating.
 TOLERANCE = 1e-5
@@ -53,30 +55,36 @@ class Variational:
             np.ones((events.width, len(levels), n_groups)),
         )
 
-    def step(self, *, learn_prior: bool = True) -> float:
+    def step(self, threads: Threads, *, learn_prior: bool = True) -> float:
         """One round of coordinate ascent. Returns the bound as the round began."""
-        from scipy.special import digamma, gammaln
-
-        events, prior, active = self.events, self.prior, self.events.lengths > 0
-        posterior = self.by_row + prior
-        logs = digamma(posterior) - digamma(posterior.sum(axis=1, keepdims=True))
         chances = self.by_cell + self.smoothing
-        chances /= chances.sum(axis=1, keepdims=True)
-        bound = (gammaln(posterior) - gammaln(prior) - self.by_row * logs).sum()
-        bound += (gammaln(prior.sum()) - gammaln(posterior.sum(axis=1))).sum()
-        bound += self.smoothing * np.log(chances).sum()
-        self.by_row, self.by_cell = np.zeros_like(logs), np.zeros_like(chances)
-        weights = np.exp(logs)
-        bound += _share_ratings(
-            events.indptr, events.indices, self.levels, weights, chances, self.by_row, self.by_cell
-        )
+        chances /= np.einsum("clk->ck", chances)[:, None]
+        parts = threads.map(partial(self._step_rows, chances), shard_spans(self.events))
+        bound, self.by_cell, gain, loss = reduce(added, parts)
         if learn_prior:
             # Minka's fixed point for alpha, with each row's gamma at its optimum.
-            rows = self.by_row[active]
-            gain = (digamma(rows + prior) - digamma(prior)).sum(axis=0)
-            loss = (digamma(rows.sum(axis=1) + prior.sum()) - digamma(prior.sum())).sum()
-            self.prior = (prior * gain / loss).clip(0.02, 100)
-        return float(bound)
+            self.prior = (self.prior * gain / loss).clip(0.02, 100)
+        return float(bound + self.smoothing * np.log(chances).sum())
+
+    def _step_rows(
+        self, chances: Doubles, span: tuple[int, int]
+    ) -> tuple[float, Doubles, Doubles, float]:
+        """Renew these rows' counts. Their part of the bound, of `by_cell` and of alpha's sums."""
+        from scipy.special import digamma, gammaln
+
+        (start, stop), prior, events = span, self.prior, self.events
+        by_row, by_cell = self.by_row[start:stop], np.zeros_like(chances)
+        indptr = events.indptr[start : stop + 1]
+        posterior, totals = by_row + prior, np.diff(indptr) + prior.sum()
+        logs = digamma(posterior) - digamma(totals)[:, None]
+        bound = (gammaln(posterior) - gammaln(prior) - by_row * logs).sum()
+        bound += (gammaln(prior.sum()) - gammaln(totals)).sum()
+        by_row[:] = 0
+        bound += _share_ratings(
+            indptr, events.indices, self.levels, np.exp(logs), chances, by_row, by_cell
+        )
+        gain = (digamma(by_row + prior) - digamma(prior)).sum(axis=0)
+        return bound, by_cell, gain, (digamma(totals) - digamma(prior.sum())).sum()
 
 
 @kernel(fastmath={"reassoc", "contract"})
@@ -120,7 +128,8 @@ class VariationalModel(GroupingModel):
         fit = Variational.start(events, levels, n_groups, self.smoothing, self.seed)
         last, converged, done = -np.inf, False, 0
         for done in tracked(range(1, self.iterations + 1), "Fitting", self.iterations):
-            bound = fit.step(learn_prior=done > FEWEST_ITERATIONS) / training.n_events
+            bound = fit.step(training.threads, learn_prior=done > FEWEST_ITERATIONS)
+            bound /= training.n_events
             if converged := done > FEWEST_ITERATIONS + 1 and bound - last < TOLERANCE:
                 break
             last = bound

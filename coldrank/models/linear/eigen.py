@@ -9,6 +9,7 @@ from coldrank.data.histories import Histories
 from coldrank.data.rows import Rows
 from coldrank.models.linear.products import times, transposed_times
 from coldrank.retrieval.progress import tracked
+from coldrank.retrieval.threads import serial_blas
 from coldrank.retrieval.training import Shard, Training
 
 SPARE_VECTORS = 16
@@ -16,6 +17,7 @@ SPARE_VECTORS = 16
 NEGLIGIBLE = 1e-6
 
 
+@serial_blas()
 def leading_eigenvectors(
     training: Training, matrix: Callable[[Histories], Rows], count: int, rounds: int, seed: int
 ) -> tuple[Doubles, Floats]:

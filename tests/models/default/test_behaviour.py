@@ -9,7 +9,7 @@ from numpy.testing import assert_allclose
 import coldrank as cr
 from coldrank.errors import UnsupportedError
 from coldrank.evaluation import compare, splits
-from coldrank.models.default import model
+from coldrank.models.default import stage
 from coldrank.retrieval.requests import resolve
 
 DAY = 86_400
@@ -144,7 +144,7 @@ def test_a_log_of_twenty_events_ranks_but_gives_no_probability():
 
 
 def test_large_data_is_rehearsed_on_a_sample(monkeypatch):
-    monkeypatch.setattr(model, "SAMPLE_EVENTS", 700)
+    monkeypatch.setattr(stage, "SAMPLE_EVENTS", 700)
     ranker = cr.model("coldrank").fit(camps())
     assert 30 < len(ranker.scorer.product.experts.crowds[0].users) < 90
     assert parities(ranker.search(cr.Query(history=["i0", "i2"]), 8)) == {0}

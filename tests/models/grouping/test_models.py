@@ -9,6 +9,7 @@ import coldrank as cr
 from coldrank.data.generate import generated
 from coldrank.models.grouping.levels import Levels
 from coldrank.models.grouping.variational import Variational
+from coldrank.retrieval.threads import Threads
 from eval import datasets
 
 SAMPLED = [
@@ -124,7 +125,7 @@ def test_a_fine_scale_is_binned_with_an_edge_at_the_like():
 def test_the_variational_bound_never_falls():
     levels = Levels(np.float32([4]), np.float32([2, 4.5]), 1)
     fit = Variational.start(camps().histories, levels, 3, 0.5, seed=0)
-    bounds = [fit.step() for _ in range(60)]
+    bounds = [fit.step(Threads(1)) for _ in range(60)]
     assert all(later >= earlier - 1e-6 for earlier, later in pairwise(bounds))
     assert bounds[-1] > bounds[1] + 100
 
