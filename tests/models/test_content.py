@@ -84,3 +84,19 @@ def test_a_prior_that_is_no_number_is_refused(prior, message):
 def test_a_catalogue_that_describes_nothing_is_refused():
     with pytest.raises(cr.DataError, match="title="):
         cr.Content().fit(EVENTS, catalog=cr.Catalog.from_arrays(["a", "b"]))
+
+
+@pytest.mark.parametrize(
+    "titles",
+    [
+        ["日本绿茶茶壶", "山地自行车", "有机绿茶礼盒"],
+        ["コーヒーカップ", "自転車ライト", "有機コーヒー豆"],
+        ["ชาเขียวญี่ปุ่น", "รถบรรทุก", "กาน้ำชาเขียว"],
+        ["iPhone手机壳", "山地自行车", "iPhone cable"],
+        ["क्रिकेट बल्ला", "क्लासिक संगीत", "क्रिकेट गेंद"],
+    ],
+)
+def test_titles_in_other_scripts_match_by_their_words(titles):
+    catalog = cr.Catalog.from_arrays(list("abc"), titles=titles)
+    scores = dict(cr.Content().fit(EVENTS, catalog=catalog).similar("a"))
+    assert scores["c"] > scores["b"] == 0

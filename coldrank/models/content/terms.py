@@ -1,7 +1,9 @@
 """Items as TF-IDF vectors over the stems of their words and over their whole tags."""
 
+import re
 from collections.abc import Callable
 from dataclasses import dataclass
+from itertools import pairwise
 from typing import Literal, TypeAlias
 
 import numpy as np
@@ -21,6 +23,10 @@ Language: TypeAlias = Literal[
 WITHOUT_STOP_LIST = {"arabic", "greek", "romanian", "tamil", "turkish"}
 # No word holds this, so a tag never collides with one.
 TAG_MARK = "#"
+# Marks belong to their word, as in Hindi, where many have one in the middle.
+WORD = r"[\p{Alphabetic}\p{N}][\p{Alphabetic}\p{N}\p{M}]*"
+# Letters of scripts that put no space between words: Thai, kana and Han.
+UNSPACED = re.compile(r"[\u0e01-\u0e4e\u3005\u3041-\u3096\u30a1-\u30fa\u30fc\u3400-\u9fff]+")
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,12 +75,18 @@ def unit_rows(rows: Rows) -> Rows:
 def _analyser(language: Language) -> Callable[[str], list[str]]:
     from tantivy import Filter, TextAnalyzerBuilder, Tokenizer
 
-    builder = TextAnalyzerBuilder(Tokenizer.simple()).filter(Filter.lowercase())
+    builder = TextAnalyzerBuilder(Tokenizer.regex(WORD)).filter(Filter.lowercase())
     if language != "none":
         if language not in WITHOUT_STOP_LIST:
             builder = builder.filter(Filter.stopword(language))
         builder = builder.filter(Filter.stemmer(language))
-    return builder.filter(Filter.ascii_fold()).build().analyze
+    analyse = builder.filter(Filter.ascii_fold()).build().analyze
+    return lambda text: analyse(text if text.isascii() else UNSPACED.sub(_bigrams, text))
+
+
+def _bigrams(run: re.Match[str]) -> str:
+    """Overlapping pairs of characters, which stand in for words whose ends are not written."""
+    return f" {' '.join(map(''.join, pairwise(run[0]))) or run[0]} "
 
 
 def _term_counts(
