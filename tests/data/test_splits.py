@@ -188,3 +188,9 @@ def test_ready_made_tests_on_the_training_scale_and_drops_trained_pairs():
 def test_impossible_splits_are_refused(make, error, message):
     with pytest.raises(error, match=message):
         make()
+
+
+def test_a_validation_split_says_that_it_is_the_one_short_of_events():
+    split = splits.new_items(Interactions.from_arrays(range(8), ["only"] * 8))
+    with pytest.raises(DataError, match="cannot be split again for validation"):
+        split.validation()

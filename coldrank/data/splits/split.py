@@ -88,9 +88,13 @@ class Split:
     def validation(self) -> "Split":
         """A split of the training events alone, made as this one was (appendix B.2)."""
         every_event = np.ones(len(self.train), bool)
-        return self.again(
-            self.train.select(every_event if self.reusable is None else self.reusable)
-        )
+        events = self.train.select(every_event if self.reusable is None else self.reusable)
+        try:
+            return self.again(events)
+        except DataError as error:
+            raise DataError(
+                f"the training events cannot be split again for validation; among them, {error}"
+            ) from None
 
     def __repr__(self) -> str:
         tested = ", ".join(f"{each.name}: {len(each.test):,}" for each in self.scenarios)
