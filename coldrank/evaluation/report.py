@@ -140,9 +140,8 @@ class Report:
         return verdict(self, metric)
 
     def to_frame(self) -> Any:
-        """`rows` as a pandas frame where pandas is installed, else as an Arrow table."""
-        rows = self.rows()
-        return frame_of({name: [row[name] for row in rows] for name in rows[0]})
+        """`rows` as a pandas frame."""
+        return frame_of(self.rows(), instead="rows")
 
     def to_markdown(self) -> str:
         return documents.markdown(self)

@@ -66,18 +66,20 @@ class Run:
         }
 
     def to_frame(self) -> Any:
-        """`columns` as a pandas frame where pandas is installed, else as an Arrow table."""
-        return frame_of(self.columns())
+        """`columns` as a pandas frame."""
+        return frame_of(self.columns(), instead="columns")
 
     def __repr__(self) -> str:
         return f"Run({len(self):,} queries, {self.lengths.sum():,} hits)"
 
 
-def frame_of(columns: dict[str, Any]) -> Any:
-    """A pandas frame where pandas is installed, else an Arrow table."""
-    if find_spec("pandas"):
-        return import_module("pandas").DataFrame(columns).infer_objects()
-    return import_module("pyarrow").table(columns)
+def frame_of(data: Any, instead: str) -> Any:
+    """A pandas frame. `instead` names the method that gives the same data without pandas."""
+    if find_spec("pandas") is None:
+        raise ModuleNotFoundError(
+            f"to_frame needs pandas: pip install pandas, or use {instead}()", name="pandas"
+        )
+    return import_module("pandas").DataFrame(data).infer_objects()
 
 
 def found_hits(ids: Ids, indices: Indices, scores: Floats, basis: Basis) -> Hits:

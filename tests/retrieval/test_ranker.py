@@ -198,3 +198,17 @@ def test_asking_and_exploring_outlive_a_new_item():
     ranker = ranker.updated(cr.Interactions.from_arrays(["u1"], ["new"]))
     assert "new" in ranker.ask(Query(), 9).items
     assert ranker.search(Query(), explore=3).scores == [3] * 6
+
+
+def test_a_frame_is_pandas_or_an_error(ranker, monkeypatch):
+    monkeypatch.setitem(sys.modules, "pandas", None)
+    with pytest.raises(ModuleNotFoundError, match=r"pip install pandas, or use columns\(\)"):
+        ranker.batch_search(["u1"]).to_frame()
+
+
+def test_updated_and_untouched_users_rank_alike_alone_and_together():
+    data = cr.Interactions.from_arrays(USERS, ITEMS)
+    today = cr.Interactions.from_arrays(["u3", "new"], ["a", "d"])
+    ranker = cr.model("user-cf").fit(data).updated(today)
+    for users in (["u1", "nobody"], ["new", "u3"], ["u3", "nobody", "u4", "new"]):
+        assert list(ranker.batch_search(users)) == [ranker.search(user) for user in users]
