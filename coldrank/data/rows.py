@@ -14,7 +14,7 @@ from coldrank.data.stored import Stored
 def offsets(lengths: Array) -> Longs:
     """Where each of these consecutive runs starts, and where the last one ends."""
     starts = np.zeros(len(lengths) + 1, np.int64)
-    np.cumsum(lengths, out=starts[1:])
+    np.add.accumulate(lengths, out=starts[1:], dtype=np.int64)  # Quicker to call than cumsum.
     return starts
 
 
@@ -101,7 +101,7 @@ class Rows(Stored):
         starts = self.indptr[rows]
         lengths = np.maximum(self.indptr[rows + 1] - starts, 0)
         indptr = offsets(lengths)
-        entries = np.repeat(starts - indptr[:-1], lengths) + np.arange(indptr[-1])
+        entries = (starts - indptr[:-1]).repeat(lengths) + np.arange(indptr[-1])
         return self._part(rows, indptr, entries)
 
     def where(self, keep: Mask) -> Self:

@@ -30,15 +30,19 @@ class HistoryStore(Stored):
     def queries(self, users: Indices) -> Queries:
         """These users' current histories. User -1 has none."""
         trained = np.where(users < len(self.base), users, np.int32(-1))
-        if not len(self.changed):
-            found, as_trained = self.base.take(trained), trained >= 0
+        as_trained, n_changed = trained >= 0, 0
+        if len(self.changed):
+            at = self.changed.searchsorted(users)
+            in_delta = self.changed.take(at, mode="clip") == users
+            as_trained, n_changed = as_trained & ~in_delta, int(np.count_nonzero(in_delta))
+        if not n_changed:
+            found = self.base.take(trained)
+        elif n_changed == len(users):
+            found = self.delta.take(at)
         else:
-            at = np.searchsorted(self.changed, users).clip(max=len(self.changed) - 1)
-            in_delta = self.changed[at] == users
             old = self.base.take(np.where(in_delta, -1, trained))
             both = Histories.concatenated([old, self.delta.take(np.where(in_delta, at, -1))])
             found = both.take(np.arange(len(users)) + in_delta * len(users))
-            as_trained = (trained >= 0) & ~in_delta
         if found.width != self.delta.width:
             found = replace(found, width=self.delta.width)
         return Queries.of(found, trained, as_trained)

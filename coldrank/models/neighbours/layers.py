@@ -10,6 +10,7 @@ import numpy as np
 from coldrank.data.arrays import Array, Floats, Longs
 from coldrank.data.rows import Rows, offsets
 from coldrank.data.stored import Stored
+from coldrank.retrieval.compiled import kernel
 from coldrank.retrieval.sparse import SparseIndex
 
 R = TypeVar("R", bound=Rows)
@@ -17,8 +18,9 @@ R = TypeVar("R", bound=Rows)
 
 def side_by_side(parts: Sequence[R]) -> R:
     """Row r holds the entries of row r of each part in turn."""
-    stacked = cast(R, parts[0].stacked(parts))
-    rows = stacked.take(np.arange(len(stacked)).reshape(len(parts), len(parts[0])).T.ravel())
+    rows = cast(R, parts[0].stacked(parts))
+    if len(parts[0]) > 1:
+        rows = rows.take(np.arange(len(rows)).reshape(len(parts), -1).T.ravel())
     return replace(rows, indptr=rows.indptr[:: len(parts)].copy())
 
 
@@ -52,16 +54,15 @@ class Layered(Stored, Generic[R]):
         if self.slots is None:
             return self.layers[0].take(known)
         slots = np.where(known < 0, -1, self.slots[known])
-        # Slot -1 falls to the base, which takes it for an empty row.
-        layer_of = self._starts[1:].searchsorted(slots, "right")
-        parts = [
-            self.layers[at].take(slots[layer_of == at] - self._starts[at])
-            for at in np.flatnonzero(np.bincount(layer_of)).tolist() or [0]
-        ]
-        found = parts[0]
-        if len(parts) > 1:
-            found = cast(R, found.stacked(parts)).take(layer_of.argsort(kind="stable").argsort())
-        return found if found.width == self.width else replace(found, width=self.width)
+        indptr, base = offsets(self._lengths[slots]), self.layers[0]
+        entries = {
+            name: np.empty(indptr[-1], getattr(base, name).dtype)
+            for name in vars(base).keys() - {"indptr", "width"}
+        }
+        for start, layer in zip(self._starts.tolist(), self.layers, strict=False):
+            for name, target in entries.items():
+                _copy_rows(layer.indptr, getattr(layer, name), slots - start, indptr, target)
+        return type(base)(indptr=indptr, width=self.width, **entries)
 
     def whole(self) -> R:
         return self.layers[0] if self.slots is None else self.take(np.arange(len(self)))
@@ -112,8 +113,23 @@ class Layered(Stored, Generic[R]):
     def _starts(self) -> Longs:
         return offsets(np.array([len(layer) for layer in self.layers]))
 
+    @cached_property
+    def _lengths(self) -> Longs:
+        """Of each slot's row, and last of slot -1, which is empty."""
+        return np.concatenate([*(layer.lengths for layer in self.layers), [0]])
+
     def is_sound(self) -> bool:
         if self.slots is None:
             return len(self.layers) == 1
         is_nested = all(layer.width <= self.width for layer in self.layers)
         return is_nested and self.slots.ndim == 1 and self.slots.dtype == np.int64
+
+
+@kernel
+def _copy_rows(indptr: Longs, source: Array, rows: Longs, starts: Longs, target: Array) -> None:
+    """Copy row `rows[n]` to `target` from `starts[n]` on, if the source has such a row."""
+    for at, row in enumerate(rows):
+        if 0 <= row < len(indptr) - 1:
+            entries, room = source[indptr[row] : indptr[row + 1]], target[starts[at] :]
+            for place in range(len(entries)):
+                room[place] = entries[place]
