@@ -194,3 +194,10 @@ def test_a_validation_split_says_that_it_is_the_one_short_of_events():
     split = splits.new_items(Interactions.from_arrays(range(8), ["only"] * 8))
     with pytest.raises(DataError, match="cannot be split again for validation"):
         split.validation()
+
+
+def test_data_too_thin_for_a_cold_start_is_pointed_to_a_split_that_works():
+    data = Interactions.from_arrays(range(8), range(8))
+    with pytest.raises(DataError, match=r"no users with more than 3 events.*random split"):
+        splits.cold_start(data)
+    assert len(splits.random(data).test)

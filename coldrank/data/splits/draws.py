@@ -32,6 +32,8 @@ def chosen(eligible: Mask, amount: float, what: str, rng: np.random.Generator) -
     """So many of the eligible at random, or such a share of them but at least one."""
     candidates = np.flatnonzero(eligible)
     count = amount if isinstance(amount, int) else max(1, round(amount * len(candidates)))
+    if count and not len(candidates):
+        raise DataError(f"the data has no {what}: give fewer known events, or use the random split")
     if count > len(candidates):
         raise DataError(
             f"the split needs {count:,} {what}, and the data has {len(candidates):,}: "
