@@ -5,12 +5,16 @@ import threading
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
-from typing import Self, TypeVar
+from functools import partial
+from typing import Any, Self, TypeVar
 
 from coldrank.data.arguments import whole_number
 
 T = TypeVar("T")
 R = TypeVar("R")
+
+_blas_lock = threading.Lock()
+_blas_limits: list[Any] = []
 
 
 def usable_cores() -> int:
@@ -25,8 +29,14 @@ def serial_blas() -> Iterator[None]:
     import scipy.linalg  # noqa: F401  It brings a BLAS of its own, which must be loaded first.
     from threadpoolctl import threadpool_limits
 
-    with threadpool_limits(1, "blas"):
+    # The limit is the process's, so fits that overlap share it, and the last to end lifts it.
+    with _blas_lock:
+        _blas_limits.append(threadpool_limits(1, "blas"))
+    try:
         yield
+    finally:
+        with _blas_lock:
+            _blas_limits.pop().restore_original_limits()
 
 
 class Threads:
@@ -50,10 +60,22 @@ class Threads:
             return map(work, jobs)
         if threading.get_ident() not in self._members:
             return self._pool.map(work, jobs)
-        # A member must not wait for a free thread, so it takes back each job that none has begun.
-        futures = [self._pool.submit(work, job) for job in jobs]
-        own = {at: work(jobs[at]) for at, future in enumerate(futures) if future.cancel()}
-        return (own.pop(at) if at in own else future.result() for at, future in enumerate(futures))
+        return _helping(self._pool, [partial(work, job) for job in jobs])
+
+
+def _helping(pool: ThreadPoolExecutor, jobs: list[Callable[[], R]]) -> Iterator[R]:
+    """A member must not wait for a free thread, so it takes back the jobs that none has begun."""
+    # A job that is taken back stays in the pool's queue, so what is queued holds only its number.
+    waiting, own = dict(enumerate(jobs)), dict[int, R]()
+    futures = {at: pool.submit(lambda at: waiting.pop(at)(), at) for at in range(len(jobs))}
+    ahead = 0
+    for at in range(len(jobs)):
+        while ahead < len(jobs) and at not in own and not futures[at].done():
+            if futures[ahead].cancel():
+                own[ahead] = waiting.pop(ahead)()
+            ahead += 1
+        future, ahead = futures.pop(at), max(ahead, at + 1)
+        yield own.pop(at) if at in own else future.result()
 
 
 def _enrol(members: set[int]) -> None:

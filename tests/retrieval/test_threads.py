@@ -29,12 +29,15 @@ def test_a_nested_error_reaches_the_caller():
         list(threads.map(lambda _: list(threads.map(lambda n: 1 / n, [2, 1, 0])), range(3)))
 
 
-def test_blas_gets_its_threads_back():
+def test_blas_gets_its_threads_back_when_the_last_of_overlapping_fits_ends():
     def counts():
         return [pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"]
 
     importlib.import_module("scipy.linalg")
     before = counts()
-    with serial_blas():
+    first, second = serial_blas(), serial_blas()
+    first.__enter__()
+    with second:
+        first.__exit__(None, None, None)
         assert set(counts()) <= {1}
     assert counts() == before
