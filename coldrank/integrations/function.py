@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from coldrank.data.arrays import Floats, Indices
+from coldrank.data.arrays import Floats
 from coldrank.data.catalog import Catalog
 from coldrank.data.ids import Ids
 from coldrank.data.interactions import Interactions
@@ -16,7 +16,7 @@ from coldrank.retrieval.collection import Collection
 from coldrank.retrieval.model import Model
 from coldrank.retrieval.query import Queries, Query
 from coldrank.retrieval.ranker import Ranker
-from coldrank.retrieval.scorer import Scorer
+from coldrank.retrieval.scorer import Erasure, Scorer
 from coldrank.retrieval.training import Training
 
 LOWEST = np.finfo(np.float32).min
@@ -116,8 +116,9 @@ class IdFunctionScorer(Scorer):
             scores[row] = np.append(known.min(), known)
         return scores
 
-    def without(self, users: Indices) -> Scorer:
-        return replace(self, users=self.users.erased(users[users < len(self.users)]))
+    def without(self, erasure: Erasure) -> Scorer:
+        known = erasure.users[erasure.users < len(self.users)]
+        return replace(self, users=self.users.erased(known))
 
 
 def _checked(scores: Any, shape: tuple[int, ...]) -> Floats:

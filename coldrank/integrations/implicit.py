@@ -10,7 +10,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from coldrank.data.arrays import Floats, Indices
+from coldrank.data.arrays import Floats
 from coldrank.data.rows import Rows
 from coldrank.integrations.hosts import host
 from coldrank.integrations.matrices import Entries, matrix
@@ -19,7 +19,7 @@ from coldrank.retrieval.dense import DenseIndex
 from coldrank.retrieval.factored import Factored
 from coldrank.retrieval.model import Model
 from coldrank.retrieval.query import Queries
-from coldrank.retrieval.scorer import Scorer
+from coldrank.retrieval.scorer import Erasure, Scorer
 from coldrank.retrieval.settings import Count, Fraction, NonNegative, Positive, Seed
 from coldrank.retrieval.sparse import SparseIndex
 from coldrank.retrieval.training import Training
@@ -147,9 +147,9 @@ class ImplicitFactorScorer(_FactorScorer):
         factors[queries.as_trained] = self.user_factors[queries.users[queries.as_trained]]
         return factors
 
-    def without(self, users: Indices) -> Scorer:
+    def without(self, erasure: Erasure) -> Scorer:
         factors = self.user_factors.copy()
-        factors[users[users < len(factors)]] = self.fold_in.weights[-1]
+        factors[erasure.users[erasure.users < len(factors)]] = self.fold_in.weights[-1]
         return replace(self, user_factors=factors)
 
 

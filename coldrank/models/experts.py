@@ -12,7 +12,7 @@ from coldrank.retrieval.abilities import Need, Offer
 from coldrank.retrieval.model import Model
 from coldrank.retrieval.query import Queries
 from coldrank.retrieval.results import Part
-from coldrank.retrieval.scorer import Scorer, Update
+from coldrank.retrieval.scorer import Erasure, Scorer, Update
 from coldrank.retrieval.settings import NonNegative
 from coldrank.retrieval.training import Training
 
@@ -67,8 +67,8 @@ class ProductScorer(Scorer):
     def updated(self, update: Update) -> Self:
         return replace(self, experts=tuple(expert.updated(update) for expert in self.experts))
 
-    def without(self, users: Indices) -> Self:
-        return replace(self, experts=tuple(expert.without(users) for expert in self.experts))
+    def without(self, erasure: Erasure) -> Self:
+        return replace(self, experts=tuple(expert.without(erasure) for expert in self.experts))
 
     def summary(self) -> dict[str, Any]:
         return {

@@ -9,7 +9,7 @@ from coldrank.data.arrays import Floats, Indices
 from coldrank.retrieval.factored import Factored
 from coldrank.retrieval.query import Queries
 from coldrank.retrieval.results import Part
-from coldrank.retrieval.scorer import BLANK, Scorer, Update
+from coldrank.retrieval.scorer import BLANK, Erasure, Scorer, Update
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,8 +59,8 @@ class Padded(Scorer):
     def updated(self, update: Update) -> Scorer:
         return replace(self, width=update.n_items)
 
-    def without(self, users: Indices) -> Scorer:
-        return replace(self, inner=self.inner.without(users))
+    def without(self, erasure: Erasure) -> Scorer:
+        return replace(self, inner=self.inner.without(erasure))
 
     def proxy(self) -> Factored | None:
         inner = self.inner.proxy()

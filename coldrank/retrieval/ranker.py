@@ -24,7 +24,7 @@ from coldrank.retrieval.progress import tracked
 from coldrank.retrieval.query import Basis, Query
 from coldrank.retrieval.requests import Items, listed, resolve, resolve_pairs, scored_hits
 from coldrank.retrieval.results import Explanation, Hits, Part, Run, found_hits
-from coldrank.retrieval.scorer import BLANK, Scorer
+from coldrank.retrieval.scorer import BLANK, Erasure, Scorer
 from coldrank.retrieval.settings import Fraction, validated
 from coldrank.retrieval.threads import Threads
 from coldrank.retrieval.topk import Selection, select
@@ -240,7 +240,10 @@ class Ranker(Stored):
         erased = known.users.find_all(listed(users, "users"))
         erased = np.unique(erased[erased >= 0])
         collection = known.without(erased, known.item_indices(listed(items, "items")))
-        scorer = self.scorer.without(erased) if len(erased) else self.scorer
+        if not len(erased):
+            return replace(self, collection=collection)
+        orphans = collection.store.unheld(known.store.queries(erased).indices)
+        scorer = self.scorer.without(Erasure(erased, orphans))
         return replace(self, collection=collection, scorer=scorer)
 
     def save(self, path: str | PathLike[str]) -> None:

@@ -3,13 +3,14 @@
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
 from coldrank.data.arrays import Floats, Indices
 from coldrank.data.catalog import Catalog
 from coldrank.data.histories import ItemCounts
+from coldrank.data.rows import Rows
 from coldrank.data.stored import Stored
 from coldrank.retrieval.query import Queries
 from coldrank.retrieval.results import Part
@@ -17,6 +18,8 @@ from coldrank.retrieval.topk import Selection, select
 
 if TYPE_CHECKING:
     from coldrank.retrieval.factored import Factored
+
+R = TypeVar("R", bound=Rows)
 
 # Item 0 has no events and no description. Every unknown item is scored as this one.
 BLANK = 0
@@ -44,6 +47,20 @@ class Update:
     @property
     def n_items(self) -> int:
         return len(self.counts.events)
+
+
+@dataclass(frozen=True, eq=False)
+class Erasure:
+    """The `users` to forget, and the `orphans`: the items that no other user has events with."""
+
+    users: Indices
+    orphans: Indices
+
+    def unlinked(self, links: R) -> R:
+        """Rows between items, without the orphans' links, which spell out erased histories."""
+        owners = links.owners
+        is_orphaned = np.isin(owners, self.orphans) | np.isin(links.indices, self.orphans)
+        return links.where(~is_orphaned | (owners == BLANK))
 
 
 class Scorer(Stored, ABC):
@@ -146,7 +163,7 @@ class Scorer(Stored, ABC):
 
         return self if update.n_items == self.n_items else Padded(self, update.n_items)
 
-    def without(self, users: Indices) -> "Scorer":
+    def without(self, erasure: Erasure) -> "Scorer":
         """A scorer that keeps nothing of its own about these users, trained on or added since."""
         return self
 

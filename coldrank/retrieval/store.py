@@ -61,6 +61,12 @@ class HistoryStore(Stored):
         lengths[self.changed] = self.delta.lengths
         return np.flatnonzero(lengths)
 
+    def unheld(self, items: Indices) -> Indices:
+        """Those of the items that are in nobody's history."""
+        is_held = np.zeros(self.delta.width, bool)
+        is_held[self.base.indices] = is_held[self.delta.indices] = True
+        return np.unique(items[~is_held[items]])
+
     def widened(self, n_items: int) -> "HistoryStore":
         return replace(self, delta=replace(self.delta, width=n_items))
 

@@ -17,7 +17,7 @@ from coldrank.retrieval.model import Model
 from coldrank.retrieval.query import Queries
 from coldrank.retrieval.ranker import Ranker
 from coldrank.retrieval.registry import model
-from coldrank.retrieval.scorer import Scorer, Update
+from coldrank.retrieval.scorer import Erasure, Scorer, Update
 from coldrank.retrieval.settings import Count
 from coldrank.retrieval.topk import Selection
 from coldrank.retrieval.training import Training
@@ -125,8 +125,8 @@ class EngineScorer(Wrapper):
     def updated(self, update: Update) -> Scorer:
         return self._around(self.inner.updated(update))
 
-    def without(self, users: Indices) -> Scorer:
-        return self._around(self.inner.without(users))
+    def without(self, erasure: Erasure) -> Scorer:
+        return self._around(self.inner.without(erasure))
 
     def _around(self, changed: Scorer) -> Scorer:
         if changed is self.inner:

@@ -14,9 +14,9 @@ from coldrank.models.default.exponents import item_positions, warmth
 from coldrank.models.default.groups import WARM_FROM, Crowd, Lookalikes, signed
 from coldrank.models.default.kernels import STRAIGHT, Postings, Tables
 from coldrank.models.default.regressions import Regressions
-from coldrank.models.default.trend import Trend
+from coldrank.models.default.trend import Period, Trend
 from coldrank.models.default.walks import Walks
-from coldrank.retrieval.scorer import Update
+from coldrank.retrieval.scorer import Erasure, Update
 from coldrank.retrieval.training import Training
 
 # What an item gets whoever asks. The second list counts as far as the query is of the present.
@@ -46,9 +46,9 @@ class Experts(Stored):
         sample: Histories,
         regressions: Regressions,
         descriptions: Descriptions | None,
-        horizon: float | None,
+        period: Period | None,
     ) -> "Experts":
-        """`sample` holds the histories of some `users`. Without a `horizon`, time is ignored."""
+        """`sample` holds the histories of some `users`. Without a `period`, time is ignored."""
         counts, nobody = training.counts, np.empty(0, np.int32)
         crowd, no_events = Crowd.of(users, signed(sample), counts), signed(sample.take(nobody))
         return Experts(
@@ -59,7 +59,7 @@ class Experts(Stored):
             (Lookalikes.fit(training), Lookalikes.of(nobody, no_events, counts)),
             regressions,
             descriptions,
-            None if horizon is None else Trend.fit(training, horizon),
+            None if period is None else Trend.fit(training, period),
         )
 
     @property
@@ -68,7 +68,7 @@ class Experts(Stored):
 
     def updated(self, update: Update, fresh: Mask) -> "Experts":
         """`fresh` marks the events of `update.after` that were not there before."""
-        (crowd, added), (trained, revised) = self.crowds, self.lookalikes
+        (crowd, added), (trained, revised), trend = self.crowds, self.lookalikes, self.trend
         return replace(
             self,
             counts=update.counts,
@@ -76,11 +76,20 @@ class Experts(Stored):
             crowds=(crowd, added.joined(update, MOST_ADDED_EVENTS)),
             lookalikes=(trained, revised.revised(trained, update, fresh)),
             descriptions=Descriptions.updated(self.descriptions, update),
-            trend=None if self.trend is None else self.trend.updated(update.after.where(fresh)),
+            trend=trend and trend.updated(update.after.where(fresh), self.trained_events.sum()),
         )
 
-    def without(self, users: Indices) -> "Experts":
-        return replace(self, crowds=(self.crowds[0].without(users), self.crowds[1].without(users)))
+    def without(self, erasure: Erasure) -> "Experts":
+        first, second = (crowd.without(erasure.users) for crowd in self.crowds)
+        if not len(erasure.orphans):
+            return replace(self, crowds=(first, second))
+        return replace(
+            self,
+            crowds=(first, second),
+            walks=self.walks.without(erasure),
+            lookalikes=(self.lookalikes[0].without(erasure), self.lookalikes[1].without(erasure)),
+            regressions=self.regressions.without(erasure.orphans),
+        )
 
     @cached_property
     def general(self) -> Floats:

@@ -25,7 +25,7 @@ _PACKED = np.zeros((SIZE, SIZE), np.int64)
 _PACKED[_UPPER] = _PACKED.T[_UPPER] = np.arange(len(_UPPER[0]))
 N_TALLIES = len(_UPPER[0]) + SIZE
 
-FIRST_VARIANCES = np.array([0.15] + [0.15] * (SIZE - 1))
+FIRST_VARIANCES = np.full(SIZE, 0.15)
 FIRST_NOISE, LEAST_NOISE = 0.6, 0.05
 IMAGINED_PARTIES = 5
 

@@ -15,7 +15,7 @@ from coldrank.data.histories import Histories, ItemCounts
 from coldrank.data.rows import Rows
 from coldrank.data.stored import Stored
 from coldrank.models.neighbours.similarity import Candidates, Neighbours, Similarity
-from coldrank.retrieval.scorer import Update
+from coldrank.retrieval.scorer import Erasure, Update
 from coldrank.retrieval.threads import Threads
 from coldrank.retrieval.training import ItemRange, Training
 
@@ -162,6 +162,13 @@ class Lookalikes(Stored):
         ]
         total = sum(replace(part, width=update.n_items).to_scipy() for part in parts)
         return Lookalikes.of(items, Rows.from_scipy(total), counts)
+
+    def without(self, erasure: Erasure) -> "Lookalikes":
+        rows, evidence = np.flatnonzero(~np.isin(self.items, erasure.orphans)), self.evidence
+        evidence = evidence.where(~np.isin(evidence.indices, erasure.orphans)).take(rows)
+        return Lookalikes(
+            self.items[rows], evidence, erasure.unlinked(self.postings), self.appeal[rows]
+        )
 
     def is_sound(self) -> bool:
         in_range = ((self.items >= 0) & (self.items < self.postings.width)).all()

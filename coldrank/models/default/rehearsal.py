@@ -1,6 +1,7 @@
 """Imitating cold starts: hiding some users, most events of some items, and the latest events."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -9,13 +10,14 @@ from coldrank.data.arrays import Array
 from coldrank.data.histories import Histories
 from coldrank.data.splits.draws import random_places
 from coldrank.models.default.exponents import USER_KNOTS
+from coldrank.models.default.trend import LATER_SHARE, present
 
 HIDDEN_USER_SHARE = 0.2
 MOST_HIDDEN_USERS = 1000
 HIDDEN_ITEM_SHARE = 0.15
 EVENTS_OF_A_NEW_ITEM = 3
 KNOWN_SHARE = 0.8
-LATER_SHARE = 0.05
+DOUBTED_SHARE = 0.01
 MOST_LATER_USERS = 1500
 
 
@@ -40,14 +42,17 @@ class Rehearsal:
 
 
 def cut_times(sample: Histories, folds: int) -> Array | None:
-    """The last time, and those that successive shares of the latest events come after.
+    """The present, and those that successive shares of the latest events come after.
 
     None if there are no times, or too many are equal to tell what came later.
     """
     if sample.times is None or not len(sample.times):
         return None
-    cuts = np.quantile(sample.times, 1 - LATER_SHARE * np.arange(folds + 1), method="lower")
-    cuts = np.unique(cuts)[::-1]
+    quantiles = partial(np.quantile, sample.times, method="lower")
+    since, before = quantiles(1 - DOUBTED_SHARE - LATER_SHARE * np.arange(2))
+    now = present(sample.times, since, since - before, DOUBTED_SHARE)
+    cuts = quantiles(1 - LATER_SHARE * np.arange(folds + 1))
+    cuts = np.unique(cuts.clip(max=now))[::-1]
     return cuts if len(cuts) > 1 else None
 
 

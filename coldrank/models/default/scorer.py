@@ -15,7 +15,7 @@ from coldrank.models.default.questions import worth_of_asking
 from coldrank.models.default.verdicts import Verdicts
 from coldrank.retrieval.query import Queries
 from coldrank.retrieval.results import Part
-from coldrank.retrieval.scorer import Scorer, Update
+from coldrank.retrieval.scorer import Erasure, Scorer, Update
 
 # Likeness leaves popularity out, so the user groups, who follow it most, count least.
 LIKENESS = {
@@ -27,6 +27,8 @@ LIKENESS = {
     kernels.GROUPS: 0.1,
 }
 IMAGINED_AUDIENCE_EVENTS = 5
+# How many unknown items try their luck in one draw, for each item that is in demand.
+EXPLORED_SHARE = 0.1
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,9 +71,14 @@ class ColdrankScorer(Scorer):
 
     def sampled(self, seed: int) -> Scorer:
         counts = self.product.experts.counts
-        chances = (counts.likes + 1e-9) / (counts.likes + 1e-9).sum()
-        fates = np.random.default_rng(seed).choice(self.n_items, self.n_items, p=chances)
-        return Exploring(self.product, fates.astype(np.int32))
+        doubts = 1 / (1 + np.square(counts.events / 4, dtype=np.float32))
+        rng, chances = np.random.default_rng(seed), counts.likes * (1 - doubts) + 1e-9
+        chances /= chances.sum()
+        # Unknown items take turns, or by sheer number they would fill every page.
+        turns = max(EXPLORED_SHARE / (chances @ chances), 1) / (doubts @ doubts)
+        doubts *= rng.random(self.n_items) < turns
+        fates = rng.choice(self.n_items, self.n_items, p=chances).astype(np.int32)
+        return Exploring(self.product, fates, doubts)
 
     def explain(self, query: Queries, item: int) -> list[Part]:
         return explained(self.product, query, item)
@@ -84,8 +91,8 @@ class ColdrankScorer(Scorer):
         product = replace(self.product, experts=self.product.experts.updated(update, fresh))
         return replace(self, product=product, verdicts=verdicts)
 
-    def without(self, users: Indices) -> "ColdrankScorer":
-        experts = self.product.experts.without(users)
+    def without(self, erasure: Erasure) -> "ColdrankScorer":
+        experts = self.product.experts.without(erasure)
         return replace(self, product=replace(self.product, experts=experts))
 
     def proxy(self) -> CandidateIndex:
@@ -108,19 +115,19 @@ class ColdrankScorer(Scorer):
 
 @dataclass(frozen=True, eq=False)
 class Exploring(Scorer):
-    """Each item may yet turn out like its entry in `fates`, the more so the less is known of it."""
+    """Each item may yet turn out like its entry in `fates`, as far as its entry in `doubts`."""
 
     product: ExpertProduct
     fates: Indices
+    doubts: Floats
 
     @property
     def n_items(self) -> int:
         return len(self.fates)
 
     def scores(self, queries: Queries) -> Floats:
-        doubt = 1 / (1 + np.square(self.product.experts.counts.events / 4, dtype=np.float32))
         scores, priors = self.product.scores(queries), self.product.prior_scores(queries)
-        scores += doubt * (scores[:, self.fates] - priors)
+        scores += self.doubts * (scores[:, self.fates] - priors)
         return scores
 
 

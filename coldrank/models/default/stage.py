@@ -14,6 +14,7 @@ from coldrank.models.default.priors import RANKING_PRIOR
 from coldrank.models.default.product import ExpertProduct
 from coldrank.models.default.regressions import Regressions
 from coldrank.models.default.rehearsal import Rehearsal, cut_times, staged
+from coldrank.models.default.trend import Period
 from coldrank.models.default.trials import Trials, learned_exponents, tried
 from coldrank.models.default.verdicts import Judges, Pairs, Verdicts
 from coldrank.retrieval.progress import tracked
@@ -44,8 +45,9 @@ class Stage:
         return Stage(np.concatenate(users), Histories.concatenated(histories), descriptions, seed)
 
     def experts(self, training: Training, sample: Histories, regressions: Regressions) -> Experts:
-        horizon = None if self._cuts is None else -float(np.diff(self._cuts).mean())
-        return Experts.fit(training, self.users, sample, regressions, self.descriptions, horizon)
+        cuts = self._cuts
+        period = None if cuts is None else Period(float(cuts[0]), -float(np.diff(cuts).mean()))
+        return Experts.fit(training, self.users, sample, regressions, self.descriptions, period)
 
     def exponents(self, threads: Threads) -> tuple[Floats, int]:
         """The ranking's exponents, and how many lists they were learned from."""

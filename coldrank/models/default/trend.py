@@ -1,6 +1,7 @@
 """The recency expert: which items are liked more of late than they were overall."""
 
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 
@@ -10,10 +11,29 @@ from coldrank.data.stored import Stored
 from coldrank.models.default.exponents import warmth
 from coldrank.retrieval.training import Shard, Training
 
-# In units of the horizon: the time that the last few per cent of the events took.
+# The horizon is the time that this last share of the events took.
+LATER_SHARE = 0.05
+# Events move the present on by at most so many times their usual pace, or a single wrong date
+# in the future would make all others old.
+LONGEST_LULL = 20
+# In units of the horizon.
 HALF_LIFE, NEWBORN_AGE, OLD_AGE = 0.5, 0.125, 8
 IMAGINED_LIKES = 0.3
 YOUTH_IN_TREND = 0.8
+
+
+class Period(NamedTuple):
+    """Events after the `end` count as if they came at it."""
+
+    end: float
+    horizon: float
+
+
+def present(times: Doubles, since: float, horizon: float, share: float) -> float:
+    """The latest believable time, when these are a `share` of all events and follow `since`."""
+    limit, later = since + LONGEST_LULL * horizon * share / LATER_SHARE, times[times > since]
+    believable = later[later <= limit]
+    return float(believable.max(initial=limit if len(later) and not len(believable) else since))
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,14 +46,15 @@ class Trend(Stored):
     first_seen: Doubles
 
     @staticmethod
-    def fit(training: Training, horizon: float) -> "Trend":
-        now = max(training.shards.map(_last_time))
+    def fit(training: Training, period: Period) -> "Trend":
+        now, horizon = min(max(training.shards.map(_last_time)), period.end), period.horizon
         recent = training.shards.sum(_shard_likes, now, horizon)
         return Trend(horizon, now, recent, np.min(training.shards.map(_shard_firsts), axis=0))
 
-    def updated(self, events: Histories) -> "Trend":
+    def updated(self, events: Histories, n_trained: int) -> "Trend":
         assert events.times is not None
-        now, more = float(events.times.max(initial=self.now)), events.width - len(self.recent)
+        now = present(events.times, self.now, self.horizon, len(events.times) / n_trained)
+        more = events.width - len(self.recent)
         kept = np.pad(self.recent, (0, more)) * _decay(now - self.now, self.horizon)
         first_seen = np.pad(self.first_seen, (0, more), constant_values=np.inf)
         recent = kept + _decayed_likes(events, now, self.horizon)
@@ -79,7 +100,7 @@ def _decayed_likes(events: Histories, now: float, horizon: float) -> Doubles:
 
 
 def _decay(seconds: Doubles | float, horizon: float) -> Doubles:
-    return np.asarray(np.exp2(-seconds / (HALF_LIFE * horizon)))
+    return np.asarray(np.exp2(-np.maximum(seconds, 0) / (HALF_LIFE * horizon)))
 
 
 def _first_times(events: Histories) -> Doubles:

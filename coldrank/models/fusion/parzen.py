@@ -19,7 +19,7 @@ from coldrank.models.neighbours.similarity import Similarity
 from coldrank.retrieval.abilities import Offer
 from coldrank.retrieval.model import Model
 from coldrank.retrieval.query import Queries
-from coldrank.retrieval.scorer import Update
+from coldrank.retrieval.scorer import Erasure, Update
 from coldrank.retrieval.settings import Count, Seed
 from coldrank.retrieval.training import Training
 
@@ -116,8 +116,8 @@ class ParzenScorer(LikedMass):
         tally = self.tally.updated(update.before.values, update.after.values)
         return replace(super().updated(update), tally=tally)
 
-    def without(self, users: Indices) -> Self:
-        others = super().without(users)
+    def without(self, erasure: Erasure) -> Self:
+        others = super().without(erasure)
         return replace(others, tally=Tally.of(others.near))
 
     def summary(self) -> dict[str, Any]:

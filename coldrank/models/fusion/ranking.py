@@ -10,7 +10,7 @@ from typing import Self
 
 import numpy as np
 
-from coldrank.data.arrays import Floats, Indices
+from coldrank.data.arrays import Floats
 from coldrank.data.rows import Rows
 from coldrank.data.stored import Stored
 from coldrank.models.fusion.sources import SIR, SUIR, SUR, Neighbourhoods
@@ -21,7 +21,7 @@ from coldrank.models.neighbours.scoring import gathered, product
 from coldrank.retrieval.factored import Factored
 from coldrank.retrieval.query import Queries
 from coldrank.retrieval.results import Part
-from coldrank.retrieval.scorer import Scorer, Update
+from coldrank.retrieval.scorer import Erasure, Scorer, Update
 from coldrank.retrieval.sparse import SparseIndex
 
 
@@ -96,8 +96,8 @@ class LikedMass(Scorer):
             self, near=near, nearest=self.nearest.replaced(changed, rows, update.n_items)
         )
 
-    def without(self, users: Indices) -> Self:
-        return replace(self, near=self.near.without(users))
+    def without(self, erasure: Erasure) -> Self:
+        return replace(self, near=self.near.without(erasure))
 
     def proxy(self) -> "LikedMassTerms":
         postings = Rows.stacked([self.nearest.whole(), diagonal(np.ones(self.n_items))])

@@ -15,7 +15,7 @@ from coldrank.models.neighbours.similarity import Measure, centred, row_means
 from coldrank.retrieval.abilities import Offer
 from coldrank.retrieval.model import Model
 from coldrank.retrieval.query import Queries
-from coldrank.retrieval.scorer import Scorer, Update
+from coldrank.retrieval.scorer import Erasure, Scorer, Update
 from coldrank.retrieval.settings import Count, Fraction, NonNegative
 from coldrank.retrieval.training import Training
 
@@ -119,5 +119,5 @@ class FusedRatings(Scorer):
     def updated(self, update: Update) -> "FusedRatings":
         return FusedRatings(self.fusion.updated(update))
 
-    def without(self, users: Indices) -> "FusedRatings":
-        return FusedRatings(self.fusion.without(users))
+    def without(self, erasure: Erasure) -> "FusedRatings":
+        return FusedRatings(self.fusion.without(erasure))

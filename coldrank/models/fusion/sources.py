@@ -16,7 +16,7 @@ from coldrank.models.neighbours.items import ItemComparison, ItemGraph
 from coldrank.models.neighbours.similarity import Similarity
 from coldrank.models.neighbours.user_space import UserSpace
 from coldrank.retrieval.compiled import kernel
-from coldrank.retrieval.scorer import Update
+from coldrank.retrieval.scorer import Erasure, Update
 from coldrank.retrieval.training import Training
 
 SUR, SIR, SUIR = range(3)
@@ -41,8 +41,8 @@ class Neighbourhoods(Stored):
         graph, changed = self.items.updated(update)
         return Neighbourhoods(self.users.updated(update), graph), changed
 
-    def without(self, users: Indices) -> "Neighbourhoods":
-        return Neighbourhoods(self.users.without(users), self.items)
+    def without(self, erasure: Erasure) -> "Neighbourhoods":
+        return Neighbourhoods(self.users.without(erasure), self.items)
 
     def is_sound(self) -> bool:
         return self.users.histories.width == len(self.items.sizes)

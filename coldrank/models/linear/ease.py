@@ -17,7 +17,7 @@ from coldrank.retrieval.abilities import Offer
 from coldrank.retrieval.factored import Factored
 from coldrank.retrieval.model import Model
 from coldrank.retrieval.query import Queries
-from coldrank.retrieval.scorer import Scorer
+from coldrank.retrieval.scorer import Erasure, Scorer
 from coldrank.retrieval.settings import Positive
 from coldrank.retrieval.sparse import SparseIndex
 from coldrank.retrieval.threads import Threads
@@ -157,11 +157,11 @@ class DualEASE(Fitted, Factored):
     def grown(self, n_items: int) -> Self:
         return replace(super().grown(n_items), index=self.index.grown(n_items))
 
-    def without(self, users: Indices) -> "DualEASE":
+    def without(self, erasure: Erasure) -> "DualEASE":
         """Exactly the fit on the other users, by the inverse of a block of a matrix."""
         from scipy.linalg import cho_factor, cho_solve
 
-        gone = np.isin(self.users, users)
+        gone = np.isin(self.users, erasure.users)
         if not gone.any():
             return self
         cross = self.inverse[np.ix_(gone, ~gone)]

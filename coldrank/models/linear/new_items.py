@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from coldrank.data.arrays import Doubles, Floats, Indices, Mask
+from coldrank.data.arrays import Doubles, Floats, Mask
 from coldrank.data.rows import Rows
 from coldrank.models.linear.products import diagonal, nonzero, times
 from coldrank.models.neighbours.events import Counted, counted, grown
@@ -16,7 +16,7 @@ from coldrank.models.neighbours.similarity import column_sizes
 from coldrank.retrieval.factored import Factored
 from coldrank.retrieval.query import Queries
 from coldrank.retrieval.results import Part
-from coldrank.retrieval.scorer import Scorer, Update
+from coldrank.retrieval.scorer import Erasure, Scorer, Update
 from coldrank.retrieval.sparse import SparseIndex
 
 
@@ -133,8 +133,8 @@ class WithNewItems(LinearMap):
             return fitted
         return WithNewItems(self.feedback, fitted, rows, np.maximum(sizes, 0))
 
-    def without(self, users: Indices) -> Scorer:
-        fitted: Any = self.fitted.without(users)
+    def without(self, erasure: Erasure) -> Scorer:
+        fitted: Any = self.fitted.without(erasure)
         return self if fitted is self.fitted else replace(self, fitted=fitted)
 
     def proxy(self) -> Factored:

@@ -16,7 +16,7 @@ from coldrank.models.neighbours.scoring import gathered, product
 from coldrank.models.neighbours.votes import VotingSpace
 from coldrank.models.neighbours.weightings import Documents, Matches, Weighting
 from coldrank.retrieval.query import Queries
-from coldrank.retrieval.scorer import BLANK, Update
+from coldrank.retrieval.scorer import BLANK, Erasure, Update
 from coldrank.retrieval.training import Training
 
 # The blank is in no history, so its term is free to carry what smoothing adds to every item.
@@ -91,6 +91,12 @@ class ItemSpace(VotingSpace):
             graph=graph,
             documents=documents,
         )
+
+    def without(self, erasure: Erasure) -> "ItemSpace":
+        if not len(erasure.orphans):
+            return self
+        postings = Layered((erasure.unlinked(self.postings.whole()),))
+        return replace(self, postings=postings, graph=self.graph.without(erasure))
 
     @cached_property
     def _absence(self) -> tuple[Array, Array] | None:

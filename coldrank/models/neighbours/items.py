@@ -18,7 +18,7 @@ from coldrank.models.neighbours.similarity import (
     centred,
     column_sizes,
 )
-from coldrank.retrieval.scorer import Update
+from coldrank.retrieval.scorer import Erasure, Update
 from coldrank.retrieval.threads import Threads
 from coldrank.retrieval.training import ItemRange, Shard, Training
 
@@ -108,6 +108,9 @@ class ItemGraph(Stored):
             graph = replace(self, sizes=sizes, n_users=n_users)
             items, rows = graph._with_new_overlaps(before, after)
         return replace(graph, neighbours=self.neighbours.replaced(items, rows, n_items)), items
+
+    def without(self, erasure: Erasure) -> "ItemGraph":
+        return replace(self, neighbours=Layered((erasure.unlinked(self.neighbours.whole()),)))
 
     def _with_new_overlaps(self, before: Rows, after: Rows) -> tuple[Indices, Neighbours]:
         """With D = after - before, the overlaps grow by D'after + before'D.

@@ -17,7 +17,7 @@ from coldrank.models.neighbours.users import SimilarUsers
 from coldrank.models.neighbours.votes import VotingSpace
 from coldrank.models.neighbours.weightings import BinaryWeighting, Weighting
 from coldrank.retrieval.query import Queries
-from coldrank.retrieval.scorer import Update
+from coldrank.retrieval.scorer import Erasure, Update
 from coldrank.retrieval.training import Training
 
 
@@ -124,10 +124,10 @@ class UserSpace(VotingSpace):
             recent_users=changed,
         )
 
-    def without(self, users: Indices) -> "UserSpace":
+    def without(self, erasure: Erasure) -> "UserSpace":
         """Built anew from the others' events, so that no array keeps a trace."""
         events = self.histories.whole()
-        return UserSpace.of(events.where(~np.isin(events.owners, users)), self.comparison)
+        return UserSpace.of(events.where(~np.isin(events.owners, erasure.users)), self.comparison)
 
     def _holders(self, item: int) -> Indices:
         """At least the users who have this item in their postings."""

@@ -13,7 +13,7 @@ from coldrank.models.neighbours.user_space import UserSpace
 from coldrank.models.relevance.by_items import log_lift
 from coldrank.models.relevance.language import UserModels, paired_sums
 from coldrank.retrieval.query import Queries
-from coldrank.retrieval.scorer import Update
+from coldrank.retrieval.scorer import Erasure, Update
 from coldrank.retrieval.sparse import SparseIndex
 
 
@@ -65,8 +65,8 @@ class UserLiftSpace(ReweightedUsers):
     def updated(self, update: Update) -> "UserLiftSpace":
         return self.of(self.users.updated(update), self.smoothing)
 
-    def without(self, users: Indices) -> "UserLiftSpace":
-        return self.of(self.users.without(users), self.smoothing)
+    def without(self, erasure: Erasure) -> "UserLiftSpace":
+        return self.of(self.users.without(erasure), self.smoothing)
 
 
 @dataclass(frozen=True, eq=False)
@@ -100,5 +100,5 @@ class RM1Space(ReweightedUsers):
     def updated(self, update: Update) -> "RM1Space":
         return RM1Space(self.models.updated(update), self.temper)
 
-    def without(self, users: Indices) -> "RM1Space":
-        return RM1Space(self.models.without(users), self.temper)
+    def without(self, erasure: Erasure) -> "RM1Space":
+        return RM1Space(self.models.without(erasure), self.temper)

@@ -15,7 +15,7 @@ from coldrank.models.relevance.by_items import LEAST_COUNT
 from coldrank.models.relevance.clusters import Clusters
 from coldrank.retrieval.compiled import kernel
 from coldrank.retrieval.query import Queries
-from coldrank.retrieval.scorer import Update
+from coldrank.retrieval.scorer import Erasure, Update
 
 
 class Surroundings(NamedTuple):
@@ -70,8 +70,8 @@ class UserModels(Stored):
             clusters = clusters.joined_by(update.users, users.postings.take(update.users))
         return self.of(users, clusters, self.smoothing)
 
-    def without(self, users: Indices) -> "UserModels":
-        others, clusters = self.users.without(users), self.clusters
+    def without(self, erasure: Erasure) -> "UserModels":
+        others, clusters = self.users.without(erasure), self.clusters
         if clusters is not None:
             clusters = clusters.among(others.postings.whole())
         return self.of(others, clusters, self.smoothing)

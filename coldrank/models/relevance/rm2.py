@@ -10,7 +10,7 @@ from coldrank.models.relevance.language import UserModels
 from coldrank.retrieval.compiled import kernel
 from coldrank.retrieval.query import Queries
 from coldrank.retrieval.results import Part
-from coldrank.retrieval.scorer import Scorer, Update
+from coldrank.retrieval.scorer import Erasure, Scorer, Update
 
 # So many probabilities can be multiplied in doubles, before one logarithm, without underflow.
 FACTORS_A_LOG = 12
@@ -62,8 +62,8 @@ class RM2Scorer(Scorer):
     def updated(self, update: Update) -> "RM2Scorer":
         return RM2Scorer(self.models.updated(update))
 
-    def without(self, users: Indices) -> "RM2Scorer":
-        return RM2Scorer(self.models.without(users))
+    def without(self, erasure: Erasure) -> "RM2Scorer":
+        return RM2Scorer(self.models.without(erasure))
 
 
 def _table(items: Array, rows: Rows) -> Doubles:

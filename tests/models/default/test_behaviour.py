@@ -7,6 +7,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 import coldrank as cr
+from coldrank.data.generate import generated
 from coldrank.errors import UnsupportedError
 from coldrank.evaluation import compare, splits
 from coldrank.models.default import stage
@@ -123,6 +124,51 @@ def test_exploring_shows_a_new_item_to_some(ranker):
     assert "fresh" not in grown.search("u3").items
     shown = [("fresh" in grown.search("u3", explore=seed).items) for seed in range(100)]
     assert 0 < sum(shown) < 60
+
+
+def test_exploring_leaves_most_of_a_page_to_known_items_however_many_are_unknown(ranker):
+    unknown = [f"fresh{number}" for number in range(5000)]
+    grown = ranker.updated(catalog=cr.Catalog.from_arrays(unknown, titles=["Unheard"] * 5000))
+    shown = [set(grown.search("u3", explore=seed).items) & set(unknown) for seed in range(30)]
+    assert 0.3 < np.mean([len(page) for page in shown]) < 4
+    assert len(set().union(*shown)) > 8
+
+
+@pytest.mark.parametrize("wrong_in", ["fit", "update", "update alone"])
+def test_one_date_in_the_far_future_leaves_the_trend_alone(wrong_in):
+    columns = generated(6000, 300, 120).columns()
+    old = list(zip(*(columns[name] for name in ("user", "item", "rating", "time")), strict=True))
+    now, wrong = columns["time"].max(), [("u1", "i50", 5, 4e9)]
+    burst = [(f"new{number}", "i100", 5, now + number) for number in range(40)]
+    first, *updates = {
+        "fit": [old + burst + wrong],
+        "update": [old, burst + wrong],
+        "update alone": [old, wrong, burst],
+    }[wrong_in]
+    ranker = cr.model("coldrank").fit(cr.Interactions.from_arrays(*zip(*first, strict=True)))
+    for rows in updates:
+        ranker = ranker.updated(cr.Interactions.from_arrays(*zip(*rows, strict=True)))
+    trend = ranker.scorer.product.experts.trend
+    assert abs(trend.now - now) < trend.horizon
+    assert ranker.search(cr.Query()).items[0] == "i100"
+
+
+@pytest.mark.parametrize("name", ["coldrank", "item-cf", "lm-dirichlet"])
+@pytest.mark.parametrize("is_added", [False, True])
+def test_an_item_that_only_an_erased_user_had_does_not_spell_out_the_history(name, is_added):
+    def fitted(liked):
+        columns, own = camps().columns(), (["gone"] * 4, ["secret", *liked], [5] * 4)
+        if is_added:
+            return cr.model(name).fit(camps()).updated(cr.Interactions.from_arrays(*own))
+        parts = zip(("user", "item", "rating"), own, strict=True)
+        both = [[*columns[column], *more] for column, more in parts]
+        return cr.model(name).fit(cr.Interactions.from_arrays(*both))
+
+    ranker = fitted(["i1", "i2", "i4"])
+    assert set(ranker.similar("secret", k=3).items) == {"i1", "i2", "i4"}
+    erased = ranker.without(users=["gone"])
+    assert len(set(erased.similar("secret", k=30).scores)) <= 1
+    assert "secret" not in erased.similar("i1", k=10).items
 
 
 def test_the_proxy_supplies_the_best_items(ranker):
