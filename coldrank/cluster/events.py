@@ -2,6 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
+from itertools import compress
 from os import PathLike
 from pathlib import Path
 from typing import Any, NamedTuple
@@ -16,6 +18,7 @@ from coldrank.data.feedback import Feedback
 from coldrank.data.histories import Histories, ItemCounts
 from coldrank.data.ids import Ids
 from coldrank.data.interactions import Interactions
+from coldrank.data.reading import part_interactions
 from coldrank.errors import DataError
 from coldrank.retrieval.collection import servable_items
 from coldrank.retrieval.training import shard_count
@@ -47,23 +50,26 @@ class Spread:
 
 
 def spread(client: Any, events: Any, catalog: Catalog | None, options: dict[str, Any]) -> Spread:
-    """Read each partition as `Interactions.from_frame` would, then regroup the events by user."""
+    """Infer the format from a sample, read each partition that way, and regroup by user."""
     partitions = _frame(events).to_delayed()
     rows_each = -(-SAMPLED_ROWS // len(partitions))
     samples = _computed(client, [delayed(_sample)(frame, rows_each) for frame in partitions])
-    filled = [frame for frame, sample in zip(partitions, samples, strict=True) if len(sample)]
+    filled = [at for at, sample in enumerate(samples) if len(sample)]
     if not filled:
         raise DataError("there are no events to fit on")
-    sampled = Interactions.from_frame(pd.concat(samples), **options).feedback
-    kind = sampled.kind
-    read = [delayed(_read)(frame, at, {**options, "kind": kind}) for at, frame in enumerate(filled)]
-    parts = client.compute(read)
+    answers: dict[str, Any] = {}
+    sample = _indexed(pd.concat([samples[at] for at in filled]))
+    sampled = part_interactions(sample, "a sample of the events", answers, options).feedback
+    read = delayed(partial(_read, answers=answers, options=options))
+    parts = client.compute([read(partitions[at], at) for at in filled])
 
-    lows, highs, lengths, timed = zip(*client.gather(client.map(_outline, parts)), strict=True)
-    if len(set(timed)) > 1:
-        raise DataError("some partitions have times and some have none; pass time='none'")
+    outlines = client.gather(client.map(_outline, parts))
+    parts = list(compress(parts, outlines))
+    if not parts:
+        raise DataError("no event is left to fit on")
+    lows, highs, lengths, timed = zip(*filter(None, outlines), strict=True)
     extremes = np.array([min(lows), max(highs)], np.float32)
-    feedback = Feedback.infer(extremes, kind, options.get("liked_from"))
+    feedback = Feedback.infer(extremes, sampled.kind, options.get("liked_from"))
     feedback = replace(feedback, weights=sampled.weights, values=sampled.values)
     items = client.submit(servable_items, _all_items(client, parts), catalog, pure=False)
 
@@ -101,12 +107,13 @@ def spread(client: Any, events: Any, catalog: Catalog | None, options: dict[str,
 def _frame(events: Any) -> Any:
     if isinstance(events, dd.DataFrame):
         return events
-    if not isinstance(events, str | PathLike):
-        raise DataError("a cluster reads a Dask frame, or the path of Parquet files")
+    given = events if isinstance(events, list | tuple) else [events]
+    if not given or not all(isinstance(path, str | PathLike) for path in given):
+        raise DataError("a cluster reads a Dask frame, or one or more paths of Parquet files")
     # A worker's current folder is not the client's.
-    path = str(events) if "://" in str(events) else str(Path(events).absolute())
+    paths = [str(path if "://" in str(path) else Path(path).absolute()) for path in given]
     try:
-        return dd.read_parquet(path)
+        return dd.read_parquet(paths if len(paths) > 1 else paths[0])
     except (OSError, ValueError) as error:
         raise DataError(f"a cluster reads Parquet, and {events} is not that: {error}") from None
 
@@ -116,21 +123,26 @@ def _computed(client: Any, jobs: list[Any]) -> list[Any]:
 
 
 def _sample(frame: Any, rows: int) -> Any:
-    """Evenly spaced rows, and those with a column's extremes: enough to infer the kind."""
-    frame = frame.reset_index(drop=True)
-    numbers = frame.select_dtypes("number").dropna(axis=1, how="all")
+    """Evenly spaced rows, and those with a column's extremes, which decide its kind and unit."""
+    numbers = frame.reset_index(drop=True).select_dtypes("number").dropna(axis=1, how="all")
     spaced = range(0, len(frame), max(1, len(frame) // rows))
-    return frame.loc[sorted({*spaced, *numbers.idxmin(), *numbers.idxmax()})]
+    return frame.iloc[sorted({*spaced, *numbers.idxmin(), *numbers.idxmax()})]
 
 
-def _read(frame: Any, number: int, options: dict[str, Any]) -> Interactions:
-    try:
-        return Interactions.from_frame(frame.reset_index(drop=True), **options)
-    except DataError as error:
-        raise DataError(f"partition {number + 1}: {error}") from None
+def _indexed(frame: Any) -> Any:
+    """An index with a name is a column. Any other only counts rows."""
+    return frame if any(frame.index.names) else frame.reset_index(drop=True)
 
 
-def _outline(part: Interactions) -> tuple[float, float, int, bool]:
+def _read(
+    frame: Any, number: int, answers: dict[str, Any], options: dict[str, Any]
+) -> Interactions:
+    return part_interactions(_indexed(frame), f"partition {number + 1}", dict(answers), options)
+
+
+def _outline(part: Interactions) -> tuple[float, float, int, bool] | None:
+    if not len(part):
+        return None
     return part.feedback.low, part.feedback.high, len(part), part.histories.times is not None
 
 

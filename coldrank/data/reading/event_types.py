@@ -34,11 +34,14 @@ def weighed(table: Table, name: str, counts: Values | None, options: EventOption
     if counts is not None:
         # Views have no quantity, and some exports write that as 0.
         is_counted = np.bincount(types.codes, counts.numbers != 0) > 0
+        counted = table.settled("counted types", types.texts.filter(is_counted).to_pylist)
+        is_counted |= np.isin(types.texts.to_pylist(), counted)
         factors = np.where(is_counted[types.codes], counts.numbers, 1)
     is_verdict, verdicts = types.looked_up(VERDICTS)
-    if not given and is_verdict.all():
+    are_verdicts = table.settled("types are verdicts", lambda: not given and is_verdict.all())
+    if are_verdicts and is_verdict.all():
         return Values(verdicts[types.codes] * factors, are_verdicts=True)
-    is_known, weights = types.looked_up(USUAL_WEIGHTS | given)
+    is_known, weights = types.looked_up(VERDICTS if are_verdicts else USUAL_WEIGHTS | given)
     if not is_known.all():
         row, text = types.first_row(~is_known)
         unknown = types.texts.filter(~is_known).to_pylist()

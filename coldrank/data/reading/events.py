@@ -20,7 +20,7 @@ from coldrank.data.reading.table import Table, shown
 from coldrank.data.reading.times import clock_column, seconds_of, with_clock
 
 
-def events_of(table: Table, options: EventOptions) -> Interactions:
+def events_of(table: Table, options: EventOptions, *, may_be_empty: bool = False) -> Interactions:
     layout = of_matrix if options.is_matrix else of_lists if options.is_lists else _of_rows
     events = layout(table, options)
     users, items, times = events.users, events.items, events.times
@@ -33,7 +33,7 @@ def events_of(table: Table, options: EventOptions) -> Interactions:
             times = None if times is None else times[kept]
     elif kind not in (None, "log") or (kind is None and options.liked_from is not None):
         raise table.error("no column of ratings was found for kind= or liked_from=; pass rating=")
-    if len(table) and not len(users):
+    if len(table) and not len(users) and not may_be_empty:
         raise table.error("no event is left to read")
     data = Interactions.from_arrays(
         users, items, values, times, kind=kind, liked_from=options.liked_from
@@ -56,9 +56,39 @@ def _as_given(meanings: Mapping[Any, float | None] | None) -> Meanings:
 
 def _of_rows(table: Table, options: EventOptions) -> Events:
     """The usual layout: an event on each row."""
+    used = table.settled("columns", lambda: _used_columns(table, options))
+    user, item = str(used["user"]), str(used["item"])
+    rating, event, time, clock = map(used.get, ("rating", "event", "time", "time of day"))
+    table.note_roles(used.items())
+    if unused := [name for name in table.columns if name not in used.values()]:
+        table.notes.append(f"columns not used: {shown(unused)}")
+
+    if options.skip_unusable:
+        table = table.complete([user, item, event or rating, time])
+    users, items = table.ids(user, "user"), table.ids(item, "item")
+    table.refuse_repeated_header([user, item])
+    values, times = None, None
+    if rating:
+        # Beside event types, a count is often given for purchases alone.
+        meanings = ({"": 1.0} if event else {}) | meanings_of(options.values, "values")
+        decimal = options.decimal
+        if not decimal and not _is_count(rating, options):
+            decimal = table.settled("decimal of values", lambda: _decimal_of_ratings(table, rating))
+        way_out = f"pass another rating= than {rating!r} ('none' for no ratings)"
+        values = values_of(table, table.columns[rating], meanings, decimal, way_out)
+    if event:
+        values = weighed(table, event, values, options)
+    if time:
+        cells = table.columns[time]
+        cells = with_clock(cells, table.columns[clock]) if clock else cells
+        times = seconds_of(table, cells, options)
+    return Events(table, users, items, values, times, rating or "", has_types=bool(event))
+
+
+def _used_columns(table: Table, options: EventOptions) -> dict[str, str | None]:
     roles = column_roles(table, options)
     rating, event, time = (roles.get(role) for role in ("rating", "event", "time"))
-    is_counted = rating is None or names.is_called(rating, [names.COUNT]) or options.kind == "log"
+    is_counted = rating is None or _is_count(rating, options)
     if event and not is_counted and options.event is None and options.weights is None:
         event = None
     if options.weights is not None and event is None and options.event is None:
@@ -69,29 +99,11 @@ def _of_rows(table: Table, options: EventOptions) -> Events:
     if time and options.time is None and _is_blank(table.columns[time]):
         time = None
     clock = clock_column(table, time) if time else None
-    used = {**roles, "time": time, "event": event, "time of day": clock}
-    table.note_roles(used.items())
-    if unused := [name for name in table.columns if name not in used.values()]:
-        table.notes.append(f"columns not used: {shown(unused)}")
+    return {**roles, "time": time, "event": event, "time of day": clock}
 
-    if options.skip_unusable:
-        table = table.complete([roles["user"], roles["item"], event or rating, time])
-    users, items = (table.ids(roles[role], role) for role in ("user", "item"))
-    table.refuse_repeated_header([roles["user"], roles["item"]])
-    values, times = None, None
-    if rating:
-        # Beside event types, a count is often given for purchases alone.
-        meanings = ({"": 1.0} if event else {}) | meanings_of(options.values, "values")
-        decimal = options.decimal or (None if is_counted else _decimal_of_ratings(table, rating))
-        way_out = f"pass another rating= than {rating!r} ('none' for no ratings)"
-        values = values_of(table, table.columns[rating], meanings, decimal, way_out)
-    if event:
-        values = weighed(table, event, values, options)
-    if time:
-        cells = table.columns[time]
-        cells = with_clock(cells, table.columns[clock]) if clock else cells
-        times = seconds_of(table, cells, options)
-    return Events(table, users, items, values, times, rating or "", has_types=bool(event))
+
+def _is_count(name: str, options: EventOptions) -> bool:
+    return names.is_called(name, [names.COUNT]) or options.kind == "log"
 
 
 def _is_blank(cells: Cells) -> bool:
@@ -112,8 +124,8 @@ def _kind(events: Events, values: Values, options: EventOptions) -> Kind:
     table, numbers = events.table, values.numbers
     present = numbers[~np.isnan(numbers)].astype(np.float32)
     is_rated = names.is_called(events.value_name, [names.RATING])
-    if options.kind:
-        kind = options.kind
+    if given := table.answers.get("kind", options.kind):
+        kind: Kind = given
     elif values.are_verdicts:
         kind = "votes"
     elif events.has_types or names.is_called(events.value_name, [names.COUNT]):
@@ -134,6 +146,7 @@ def _kind(events: Events, values: Values, options: EventOptions) -> Kind:
             "skip_unusable=True, or pass kind='ratings' if they are dislikes",
             row,
         )
+    table.answers["kind"] = kind
     return kind
 
 

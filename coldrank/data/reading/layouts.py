@@ -51,7 +51,7 @@ def of_matrix(table: Table, options: EventOptions) -> Events:
     meanings = meanings_of(options.values, "values")
     way_out = "pass ignore= for the columns that are not part of the matrix"
     values = values_of(by_cell, pa.chunked_array(taken), meanings, options.decimal, way_out)
-    is_full = len(rows) == len(table) * len(others)
+    is_full = table.settled("is full", lambda: len(rows) == len(table) * len(others))
     if is_full and not meanings and not values.are_verdicts and (values.numbers == 0).any():
         raise by_cell.error(
             "0 could be a dislike or no event; pass values={0: 0} or values={0: None}",

@@ -81,16 +81,18 @@ def values_of(
             return Values(numbers, are_verdicts=False)
     distinct = Distinct.of(cells)
     is_given, given = distinct.looked_up(meanings)
-    numbers = written_numbers(table, distinct, "." if is_number(cells) else decimal)
+    decimal = "." if is_number(cells) else decimal or decimal_mark(table, distinct, "values")
+    numbers = written_numbers(distinct, decimal)
     is_number_read = np.abs(numbers) <= _LARGEST
     are_verdicts = False
-    if not (is_given | is_number_read).all():
+    # Beside a 5, "yes" is no more than a slip.
+    is_binary = np.isin(numbers[is_number_read & ~is_given], (0, 1)).all()
+    is_binary &= table.settled("values are binary", lambda: is_binary)
+    if is_binary and not (is_given | is_number_read).all():
         is_verdict, verdicts = distinct.looked_up(VERDICTS)
-        # Beside a 5, "yes" is no more than a slip.
-        if np.isin(numbers[is_number_read & ~is_given], (0, 1)).all():
-            numbers = np.where(is_verdict, verdicts, numbers)
-            is_number_read |= is_verdict
-            are_verdicts = bool(is_verdict.any() and np.isin(given[given == given], (0, 1)).all())
+        numbers = np.where(is_verdict, verdicts, numbers)
+        is_number_read |= is_verdict
+        are_verdicts = bool(is_verdict.any() and np.isin(given[given == given], (0, 1)).all())
     if not (is_read := is_given | is_number_read).all():
         row, text = distinct.first_row(~is_read)
         cause = f"{shown([text])} is not a finite number" if text else "the value is missing"
@@ -110,10 +112,9 @@ def values_of(
     return Values(np.where(is_given, given, numbers)[distinct.codes], are_verdicts)
 
 
-def written_numbers(table: Table, distinct: Distinct, decimal: str | None) -> Doubles:
+def written_numbers(distinct: Distinct, decimal: str) -> Doubles:
     """The number that each distinct text spells, or NaN."""
     texts = distinct.texts
-    decimal = decimal or _decimal_mark(table, distinct)
     if not pc.all(pc.string_is_ascii(texts)).as_py():
         texts = pc.utf8_normalize(texts, "NFKC")
     is_read = matches(texts, _number_pattern(decimal))
@@ -122,7 +123,11 @@ def written_numbers(table: Table, distinct: Distinct, decimal: str | None) -> Do
     return np.array(bare.cast(pa.float64()), np.float64)
 
 
-def _decimal_mark(table: Table, distinct: Distinct) -> str:
+def decimal_mark(table: Table, distinct: Distinct, role: str) -> str:
+    return table.settled(f"decimal of {role}", lambda: _evident_mark(table, distinct)) or "."
+
+
+def _evident_mark(table: Table, distinct: Distinct) -> str | None:
     by_point, by_comma = (matches(distinct.texts, _number_pattern(mark)) for mark in ".,")
     if (by_point != by_comma).any():
         if by_point[distinct.codes].sum() >= by_comma[distinct.codes].sum():
@@ -138,7 +143,7 @@ def _decimal_mark(table: Table, distinct: Distinct) -> str:
             )
         if "," in text:
             table.notes.append(f"the comma in {text!r} marks thousands")
-    return "."
+    return None
 
 
 def _grouping(decimal: str) -> str:

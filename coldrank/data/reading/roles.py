@@ -95,6 +95,6 @@ def _by_position(table: Table, free: list[str], open_roles: list[str]) -> dict[s
 def _looks_rated(table: Table, name: str) -> bool:
     """Whether a column has the values of a short scale or of a vote, and no others."""
     distinct = Distinct.of(table.columns[name].slice(0, 1000))
-    numbers = np.fmin(*(written_numbers(table, distinct, mark) for mark in ".,"))
+    numbers = np.fmin(*(written_numbers(distinct, mark) for mark in ".,"))
     is_on_scale = (numbers >= -1) & (numbers <= 10) & (numbers * 2 == np.round(numbers * 2))
     return len(numbers) > 1 and bool((is_on_scale | distinct.looked_up(VERDICTS)[0]).all())

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -23,6 +23,8 @@ from coldrank.data.reading.cells import (
 from coldrank.data.reading.options import Column
 from coldrank.errors import DataError
 
+T = TypeVar("T")
+
 _ROUNDED = r"^\d([.,]\d+)?E\+\d\d$"
 # A frame with a gap in a column of integers saves floats; a formula keeps leading zeros in Excel.
 _WRAPPINGS = (("42.0", r"^\d+\.0$", 0, -2), ('="42"', r'^="[^"]+"$', 2, -1))
@@ -34,6 +36,7 @@ class Table:
 
     A `typed` source, such as a frame, has its ids taken exactly as they are; others give text.
     With one of the `clear_marks`, "1.200" has decimals and "1,200" thousands beyond doubt.
+    `answers` holds what has been inferred, here or from a sample of the data that this is part of.
     """
 
     source: str
@@ -43,6 +46,7 @@ class Table:
     typed: bool = False
     clear_marks: str = ""
     notes: list[str] = field(default_factory=list)
+    answers: dict[str, Any] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return len(next(iter(self.columns.values()), ()))
@@ -50,6 +54,13 @@ class Table:
     def error(self, cause: str, row: int | None = None) -> DataError:
         where = "" if row is None else f", {self.place(int(row))}"
         return DataError(f"{self.source}{where}: {cause}")
+
+    def settled(self, question: str, infer: Callable[[], T]) -> T:
+        """The answer that stands, or else the inferred one. None leaves the question open."""
+        if self.answers.get(question) is None:
+            self.answers[question] = infer()
+        answer: T = self.answers[question]
+        return answer
 
     def named(self, column: Column, option: str) -> str | None:
         """The column that an option means: by name, by loosely spelled name, or by number."""

@@ -14,7 +14,7 @@ from dateutil import parser
 from coldrank.data.arrays import Doubles
 from coldrank.data.reading import names
 from coldrank.data.reading.cells import Cells, as_text, first, is_number, matches
-from coldrank.data.reading.numbers import Distinct, written_numbers
+from coldrank.data.reading.numbers import Distinct, decimal_mark, written_numbers
 from coldrank.data.reading.options import EventOptions
 from coldrank.data.reading.table import Table, shown
 
@@ -23,6 +23,7 @@ _EPOCH_UNITS = (("nanoseconds", 1e9), ("microseconds", 1e6), ("milliseconds", 1e
 _SAMPLE = 1000
 _YEAR_5000 = 1e11
 _SPREADSHEET_DAYS_TO_1970 = 25_569
+_DIGITS = {"%Y%m%d": 1, "%Y%m%d%H%M%S": 1e6}
 _CLOCKS = ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p", " %H:%M:%S %z")
 _YEAR_LAST = r"^(\d\d?)[/.-](\d\d?)[/.-]\d\d"
 
@@ -75,16 +76,14 @@ def _of_moments(cells: Cells) -> Doubles:
 def _of_numbers(table: Table, numbers: Doubles) -> Doubles:
     if not len(numbers) or not np.isfinite(numbers).all():
         return numbers
-    low, high = numbers.min(), numbers.max()
-    for form, scale in (("%Y%m%d", 1), ("%Y%m%d%H%M%S", 1e6)):
-        if 1900_01_01 * scale <= low and high < 2100_00_00 * scale:
-            seconds = _in_form(pa.array(numbers.astype(np.int64)).cast(pa.string()), form)
-            if np.isfinite(seconds).all():
-                table.notes.append("times are dates written as digits, year first")
-                return seconds
-    if low > 30_000 and high < 60_000:
+    form = table.settled("form of times", lambda: _form_of_numbers(numbers))
+    if form in _DIGITS:
+        table.notes.append("times are dates written as digits, year first")
+        return _of_digits(numbers, form)
+    if form == "days":
         table.notes.append("times are a spreadsheet's day numbers")
-        return np.round((numbers - _SPREADSHEET_DAYS_TO_1970) * 86_400)
+        return _of_days(numbers)
+    high = numbers.max()
     # Judged row by row, since logs that were joined together may differ.
     for unit, ticks in _EPOCH_UNITS:
         if high >= _YEAR_5000 * ticks / 1e3:
@@ -95,26 +94,49 @@ def _of_numbers(table: Table, numbers: Doubles) -> Doubles:
     return numbers
 
 
+def _form_of_numbers(numbers: Doubles) -> str:
+    low, high = numbers.min(), numbers.max()
+    for form, scale in _DIGITS.items():
+        is_in_range = 1900_01_01 * scale <= low and high < 2100_00_00 * scale
+        if is_in_range and np.isfinite(_of_digits(numbers, form)).all():
+            return form
+    return "days" if np.isfinite(_of_days(np.array([low, high]))).all() else "epoch"
+
+
+def _of_digits(numbers: Doubles, form: str) -> Doubles:
+    return _in_form(pa.array(numbers.astype(np.int64)).cast(pa.string()), form)
+
+
+def _of_days(numbers: Doubles) -> Doubles:
+    days: Doubles = np.where((numbers > 30_000) & (numbers < 60_000), numbers, np.nan)
+    return np.round((days - _SPREADSHEET_DAYS_TO_1970) * 86_400)
+
+
 def _of_texts(table: Table, texts: Cells, options: EventOptions) -> Doubles:
-    if (numbers := _cast(texts, pa.float64())) is not None:
+    has_commas = table.answers.get("decimal of times") == ","
+    if not has_commas and (numbers := _cast(texts, pa.float64())) is not None:
         return _of_numbers(table, numbers.to_numpy())
     if matches(texts.slice(0, 1), " UTC$").any():
         texts = pc.replace_substring(texts, " UTC", "")
     for moment in (pa.timestamp("ns"), pa.timestamp("ns", "UTC")):
         if (moments := _cast(texts, moment)) is not None:
             return _of_moments(moments)
-    if len(texts) > _SAMPLE and (form := _only_form(texts, options.day_first)):
+    day_first = table.settled("day first", lambda: options.day_first)
+    if len(texts) > _SAMPLE and (form := _only_form(texts, day_first)):
         seconds = _in_form(texts, form)
         if not np.isnan(seconds).any():
             table.notes.append(f"dates have the form {form}")
+            if re.match("%[dm].%[dm]", form):
+                table.answers["day first"] = form.startswith("%d")
             return seconds
     distinct = Distinct.of(texts)
     sample = Distinct(distinct.texts[:20], np.arange(min(20, len(distinct.texts)), dtype=np.int32))
-    if any(np.isfinite(written_numbers(table, sample, mark)).mean() > 0.5 for mark in ".,"):
-        numbers = written_numbers(table, distinct, options.decimal)
+    if any(np.isfinite(written_numbers(sample, mark)).mean() > 0.5 for mark in ".,"):
+        decimal = options.decimal or decimal_mark(table, distinct, "times")
+        numbers = written_numbers(distinct, decimal)
         return _of_numbers(table, numbers[distinct.codes])
-    day_first = _is_day_first(table, distinct) if options.day_first is None else options.day_first
-    return _of_written_dates(distinct.texts, day_first)[distinct.codes]
+    day_first = table.settled("day first", lambda: _is_day_first(table, distinct))
+    return _of_written_dates(distinct.texts, bool(day_first))[distinct.codes]
 
 
 def _only_form(texts: Cells, day_first: bool | None) -> str | None:
@@ -135,11 +157,11 @@ def _cast(texts: Cells, to: Any) -> Cells | None:
         return None
 
 
-def _is_day_first(table: Table, distinct: Distinct) -> bool:
+def _is_day_first(table: Table, distinct: Distinct) -> bool | None:
     texts = distinct.texts
     is_year_last = matches(texts, _YEAR_LAST)
     if not is_year_last.any():
-        return False
+        return None
     past_12 = r"(1[3-9]|[23]\d)[/.-]"
     by_day = matches(texts, rf"^{past_12}\d|^\d\d?\.\d\d?\.")
     by_month = matches(texts, rf"^\d\d?[/.-]{past_12}")
@@ -149,7 +171,7 @@ def _is_day_first(table: Table, distinct: Distinct) -> bool:
     is_either_way = matches(texts, "|".join(rf"^0?{n}[/.-]0?{n}[/.-]" for n in range(1, 13)))
     unclear = by_month if by_month.any() else is_year_last & ~is_either_way
     if not unclear.any():
-        return False
+        return None
     row, text = distinct.first_row(unclear)
     raise table.error(
         f"the dates, such as {text!r}, do not agree on whether the day or the month comes first; "
