@@ -2,16 +2,19 @@
 
 import threading
 import uuid
+from collections.abc import Iterator
 from functools import lru_cache
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
+import cloudpickle
 import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 from distributed import as_completed, default_client
 
+from coldrank.cluster.executor import send
 from coldrank.cluster.fitting import require_shared, staging_beside
 from coldrank.data.arrays import Array
 from coldrank.data.ids import Ids, id_text
@@ -44,6 +47,7 @@ def rank_all(
     if output.exists():
         raise SettingError(f"{output} exists; choose a new folder for the rankings")
     version, ranker = saving.current_version(model), saving.load(model)
+    filters = {name: list(f) if isinstance(f, Iterator) else f for name, f in filters.items()}
     ranker.search(Query(), k, **filters)  # A mistake in these should not need a cluster to find.
     known = ranker.collection
     users = known.store.active(len(known.users))
@@ -51,10 +55,9 @@ def rank_all(
     with staging_beside(output) as staging:
         finished = staging / "finished"
         finished.mkdir()
+        sent = send(client, cloudpickle.dumps(filters))
         jobs = [
-            client.submit(
-                _rank_part, model, version, part, k, filters, finished, number, pure=False
-            )
+            client.submit(_rank_part, model, version, part, k, sent, finished, number, pure=False)
             for number, part in enumerate(parts)
         ]
         try:

@@ -52,6 +52,8 @@ class Ids(Stored):
     keys: Array
     base: Array
     added: Array = field(default_factory=lambda: object_array([]))
+    # The indices of added ids that were erased. Their 0 is no id.
+    gaps: Array = field(default_factory=lambda: np.empty(0, np.int32))
 
     @staticmethod
     def encode(column: Any, what: str = "id") -> tuple["Ids", Indices]:
@@ -74,7 +76,8 @@ class Ids(Stored):
 
     @cached_property
     def _added_at(self) -> dict[int, int]:
-        return {id_key(value): at for at, value in enumerate(self.added, len(self.base))}
+        gaps, added = set(self.gaps.tolist()), enumerate(self.added, len(self.base))
+        return {id_key(value): at for at, value in added if at not in gaps}
 
     @cached_property
     def _key_view(self) -> memoryview:
@@ -128,12 +131,14 @@ class Ids(Stored):
 
     def erased(self, indices: Array) -> "Ids":
         """Forget these ids and keep every other index."""
-        keys, base, added = self.keys.copy(), self.base.copy(), self.added.astype(object)
+        keys, base, added = self.keys.copy(), self.base.copy(), self.added.copy()
         in_base = indices < len(base)
         keys[indices[in_base]], base[indices[in_base]] = 0, 0
-        added[indices[~in_base] - len(base)] = ""
+        added[indices[~in_base] - len(base)] = 0
         # A forgotten key repeats the one before it, which a search meets first.
-        return Ids(np.maximum.accumulate(keys), base, added)
+        return Ids(
+            np.maximum.accumulate(keys), base, added, np.union1d(self.gaps, indices[~in_base])
+        )
 
     def _in_own_type(self, values: Array) -> Array:
         """Ids from a second source, such as a catalogue file, in the type that these have."""

@@ -42,3 +42,17 @@ def test_no_user_is_lost_or_repeated_when_a_worker_is_killed(client, model, tmp_
         job.result()
     assert_equals_local(tmp_path / "top", model)
     assert [path.name for path in tmp_path.iterdir()] == ["top"]
+
+
+def test_an_iterator_filters_every_part(client, model, tmp_path):
+    best = cr.load(model).search(cr.Query()).items
+    on_dask.rank_all(model, tmp_path / "top", users_a_part=1_000, exclude=iter(best))
+    assert_equals_local(tmp_path / "top", model, exclude=best)
+
+
+def test_users_stay_integers_after_an_update_and_an_erasure(client, tmp_path):
+    ranker = cr.model("popularity").fit(cr.Interactions.from_arrays([1, 2], [7, 8]))
+    ranker = ranker.updated(cr.Interactions.from_arrays([0, 4], [7, 7])).without(users=[1, 4])
+    ranker.save(tmp_path / "model")
+    on_dask.rank_all(tmp_path / "model", tmp_path / "top")
+    assert pd.read_parquet(tmp_path / "top")[["user", "item"]].values.tolist() == [[2, 7], [0, 8]]
