@@ -19,7 +19,7 @@ from coldrank.data.histories import Histories
 from coldrank.errors import SettingError, UnsupportedError
 from coldrank.retrieval import registry, saving
 from coldrank.retrieval.abilities import WAYS_OUT
-from coldrank.retrieval.collection import Collection
+from coldrank.retrieval.collection import Collection, check_catalog
 from coldrank.retrieval.manifest import sync_file
 from coldrank.retrieval.model import Model
 from coldrank.retrieval.ranker import Ranker
@@ -37,7 +37,7 @@ def fit(
     client: Any = None,
     **options: Any,
 ) -> Ranker:
-    """Fit on a Dask frame or on Parquet files, and save the model at `path`.
+    """Fit on a Dask frame, or on a Parquet path or a list of them, and save the model at `path`.
 
     Workers write their users' histories there themselves, so all must see the same folder.
     `options` are those of `Interactions.from_frame`; `client` defaults to the current one.
@@ -45,6 +45,7 @@ def fit(
     model, client = registry.model(model), client or default_client()
     if "sharded" not in model.offers:
         raise UnsupportedError(f"{model} {WAYS_OUT['sharded']}")
+    check_catalog(catalog)
     saving.check_destination(path)
     client.wait_for_workers(1)
     data = spread(client, events, catalog, options)

@@ -16,7 +16,7 @@ from coldrank.cluster.executor import send
 from coldrank.data.histories import Histories
 from coldrank.data.rows import Rows
 from coldrank.errors import ColdrankError, UnsupportedError
-from coldrank.retrieval.threads import Threads
+from coldrank.retrieval.threads import Threads, serial_blas
 from coldrank.retrieval.training import LARGEST_SHARD, ItemRange, Shard, added
 
 R = TypeVar("R")
@@ -102,9 +102,10 @@ class DaskShards:
         first, *others = client.nthreads() or self._spread.homes
         places = chain([first], cycle(others or [first]))
         submit = partial(client.submit, allow_other_workers=True, pure=False)
+        message = send(client, cloudpickle.dumps(jobs))  # What they share is pickled once.
         running = [
-            submit(_on_threads, send(client, cloudpickle.dumps(job)), workers=[worker])
-            for job, worker in zip(jobs, places, strict=False)
+            submit(_on_threads, message, number, workers=[worker])
+            for number, worker in zip(range(len(jobs)), places, strict=False)
         ]
         return list(client.gather(running))
 
@@ -185,9 +186,9 @@ def _worker_threads() -> Threads:
     return Threads(get_worker().state.nthreads)
 
 
-def _on_threads(job: Callable[[Threads], R]) -> R:
-    with _worker_threads() as threads:
-        return job(threads)
+def _on_threads(jobs: Sequence[Callable[[Threads], R]], number: int) -> R:
+    with serial_blas(), _worker_threads() as threads:
+        return jobs[number](threads)
 
 
 def _on_resident(resident: Resident, message: tuple[Any, Any], add_up: bool) -> bytes:

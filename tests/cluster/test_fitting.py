@@ -1,14 +1,18 @@
 import logging
 import os
 import signal
+from functools import partial
 
 import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import pytest
+from threadpoolctl import threadpool_info, threadpool_limits
 
 import coldrank as cr
 from coldrank import cluster as on_dask
+from coldrank.cluster import events
+from coldrank.cluster.shards import DaskShards
 from coldrank.data.generate import generated_catalog
 from coldrank.evaluation import compare, measure, tune
 
@@ -77,7 +81,29 @@ def test_mistakes_are_named_and_leave_nothing(client, parquet, tmp_path):
         on_dask.fit("poe", parquet, tmp_path / "model", rating="none")
     with pytest.raises(cr.DataError, match="Parquet"):
         on_dask.fit("poe", __file__, tmp_path / "model")
+    with pytest.raises(cr.DataError, match="must be a Catalog"):
+        on_dask.fit("poe", parquet, tmp_path / "model", catalog="items.csv")
     assert list(tmp_path.iterdir()) == []
+
+
+def test_jobs_aside_travel_together_and_use_one_blas_thread(client, parquet):
+    class Shared:
+        pickled = 0
+
+        def __reduce__(self):
+            self.pickled += 1
+            return int, ()
+
+    def blas_threads(_shared, _threads):
+        return {pool["num_threads"] for pool in threadpool_info() if pool["user_api"] == "blas"}
+
+    shared, shards = Shared(), DaskShards(client, events.spread(client, parquet, None, {}))
+    client.run(lambda: threadpool_limits(2, "blas") and None)
+    try:
+        assert shards.aside([partial(blas_threads, shared) for _ in range(3)]) == [{1}] * 3
+    finally:
+        client.run(lambda: threadpool_limits(1, "blas") and None)
+    assert shared.pickled == 1
 
 
 def test_a_fit_survives_a_killed_worker(client, parquet, split, tmp_path, caplog):
