@@ -174,6 +174,15 @@ class Catalog(Stored):
             tuple(dict.fromkeys(self.tag_columns + newer.tag_columns)),
         )
 
+    def without_blank(self) -> "Catalog":
+        """This catalogue less the first entry, which `Ids.with_blank` put there."""
+        ids = replace(self.ids, keys=self.ids.keys[1:], base=self.ids.base[1:])
+        attributes = {
+            name: replace(labels, rows=labels.rows.block(1, len(self)))
+            for name, labels in self.attributes.items()
+        }
+        return Catalog(ids, self.titles[1:], self.texts[1:], attributes, self.tag_columns)
+
     def summary(self) -> str:
         columns = [
             *(["titles"] if any(self.titles) else []),

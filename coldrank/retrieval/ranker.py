@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from itertools import chain, count
 from os import PathLike
 from typing import TYPE_CHECKING, Any
@@ -263,9 +264,11 @@ class Ranker(Stored):
         """The items that a search can return."""
         return list(self.collection.items.values[self.collection.places >= 0].tolist())
 
-    @property
+    @cached_property
     def catalog(self) -> Catalog | None:
-        return self.collection.catalog
+        """An entry for each known item, if a catalogue was given."""
+        known = self.collection.catalog
+        return None if known is None else known.without_blank()
 
     def summary(self) -> dict[str, Any]:
         """The model, its data and what fitting found, such as convergence or experts' weights."""

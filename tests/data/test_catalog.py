@@ -1,5 +1,6 @@
 import pytest
 
+import coldrank as cr
 from coldrank.data.catalog import Catalog
 from coldrank.data.ids import Ids
 from coldrank.errors import DataError, SettingError
@@ -86,3 +87,12 @@ def test_rows_without_an_id_can_be_left_out(saved):
     with pytest.raises(DataError, match=r"line 3: .*skip_unusable=True"):
         Catalog.read(path)
     assert Catalog.read(path, skip_unusable=True).titles.tolist() == ["Lampe"]
+
+
+def test_a_ranker_describes_only_real_items():
+    catalog = Catalog.from_arrays([0, 8], titles=["Nil", "Eight"], tags=[["a"], ["b"]])
+    ranker = cr.model("popularity").fit(cr.Interactions.from_arrays([1], [8]), catalog=catalog)
+    assert len(ranker.catalog) == 2
+    held = ranker.updated(catalog=Catalog.from_arrays([9], titles=["Nine"])).catalog
+    assert list(map(held.title, [0, 8, 9])) == ["Nil", "Eight", "Nine"]
+    assert held.ids.values[held.matching({"tags": "b"})].tolist() == [8]
