@@ -109,7 +109,7 @@ def from_tags(folder):
 
 
 def in_probabilities(folder):
-    for name in ("commons-1997", "ml-100k"):
+    for name in ("commons-1997", "ml-100k", "movietweetings"):
         split = probabilities.split_of(name, datasets.ratings(name, folder), 0)
         yield from ((out, name, x) for out, _, x in changes(split, "log-loss", JUDGED))
 

@@ -1,6 +1,7 @@
 """MovieTweetings, unfiltered and in real time order: ranking the next weeks, and updating."""
 
 import time
+from collections import defaultdict
 
 import numpy as np
 
@@ -35,7 +36,7 @@ def new_likes_found(split, run):
 
 def ranking(data, cuts, cache):
     peers = [*recent_peers(), *untimed_peers()]
-    rows, ratios, found = [], [], {}
+    rows, ratios, found, values = [], [], {}, defaultdict(list)
     for share in cuts:
         split = cut_at(data, share)
         executor = common.Remembering(cache)
@@ -43,6 +44,7 @@ def ranking(data, cuts, cache):
         [scenario] = report.scenarios
         cell = common.Cell.of(report, METRIC, scenario)
         for model in report.models:
+            values[model].append(report.value(model, METRIC, scenario))
             found[model] = found.get(model, 0) + np.array(
                 new_likes_found(split, report.run(model, scenario))
             )
@@ -51,7 +53,10 @@ def ranking(data, cuts, cache):
     print_table(["test period", *common.CELL_HEADINGS], rows)
     likes, ours = found.pop("coldrank")
     rival = max(found, key=lambda model: found[model][1])
-    print(f"Mean ratio to the best peer: {np.mean(ratios):.3f}.")
+    own = values.pop("coldrank")
+    steady = min(np.mean(np.divide(own, theirs)) for theirs in values.values())
+    print(f"Mean ratio to each cut's best peer: {np.mean(ratios):.3f};")
+    print(f"to the best that keeps one setting for all cuts: {steady:.3f}.")
     print(f"Of {likes} likes of items with at most {NEW_UP_TO} events, the top 10 finds {ours};")
     print(f"the best peer at that, {rival}, finds {found[rival][1]}.\n")
 
