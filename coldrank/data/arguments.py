@@ -2,11 +2,14 @@
 
 from numbers import Integral, Real
 
+import numpy as np
+
 from coldrank.errors import SettingError
 
 
 def whole_number(name: str, value: object, *, least: int) -> int:
-    if isinstance(value, bool) or not isinstance(value, Integral) or int(value) < least:
+    # Not `Integral`: checking against that takes a tenth of a whole request.
+    if isinstance(value, bool) or not isinstance(value, (int, np.integer)) or value < least:
         raise SettingError(f"{name} must be a whole number from {least} up, not {value!r}")
     return int(value)
 

@@ -67,27 +67,18 @@ def _add_products(terms: Floats, weights: Floats, scores: Floats) -> None:
     in_eights = n_terms - n_terms % 8
     for start in range(0, n_items, TILE):
         first, stop = np.uint64(start), np.uint64(min(start + TILE, n_items))
-        for query in range(len(terms)):
-            row = scores[query]
-            for t in range(0, in_eights, 8):
-                a, b, c, d = (
-                    terms[query, t],
-                    terms[query, t + 1],
-                    terms[query, t + 2],
-                    terms[query, t + 3],
-                )
-                e, f, g, h = (
-                    terms[query, t + 4],
-                    terms[query, t + 5],
-                    terms[query, t + 6],
-                    terms[query, t + 7],
-                )
+        for t in range(0, in_eights, 8):
+            for query in range(len(terms)):
+                # A tuple stays in registers, where the array would be read again for each item.
+                x = terms[query, t:]
+                eight = x[0], x[1], x[2], x[3], x[4], x[5], x[6], x[7]
                 for i in range(first, stop):
-                    total = row[i] + a * weights[t, i] + b * weights[t + 1, i]
-                    total = total + c * weights[t + 2, i] + d * weights[t + 3, i]
-                    total = total + e * weights[t + 4, i] + f * weights[t + 5, i]
-                    row[i] = total + g * weights[t + 6, i] + h * weights[t + 7, i]
-            for t in range(in_eights, n_terms):
-                a = terms[query, t]
+                    total = scores[query, i]
+                    for step in range(8):
+                        total += eight[step] * weights[t + step, i]
+                    scores[query, i] = total
+        for t in range(in_eights, n_terms):
+            for query in range(len(terms)):
+                term = terms[query, t]
                 for i in range(first, stop):
-                    row[i] += a * weights[t, i]
+                    scores[query, i] += term * weights[t, i]

@@ -1,7 +1,7 @@
 """Fitting the default model: rehearse cold starts on a sample, then fit the experts on it all."""
 
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -30,14 +30,11 @@ class Coldrank(Model):
     @serial_blas()
     def train(self, training: Training) -> ColdrankScorer:
         stage = Stage.of(training, self.seed)
-        has_verdicts = training.has_dislikes or training.feedback.kind == "ratings"
-        jobs: list[Callable[[Threads], Any]] = [
-            stage.exponents,
-            stage.verdicts if has_verdicts else lambda _: None,
-            partial(Regressions.fit, stage.sample),
-        ]
-        (exponents, n_lists), verdicts, regressions = training.shards.aside(jobs)
-        if has_verdicts:
-            verdicts = replace(verdicts, judges=verdicts.judges.refined(training))
+        jobs: list[Callable[[Threads], Any]] = []
+        if training.has_dislikes or training.feedback.kind == "ratings":
+            jobs.append(stage.verdicts)
+        jobs += [stage.exponents, partial(Regressions.fit, stage.sample)]
+        *judged, (exponents, n_lists), regressions = training.shards.aside(jobs)
+        verdicts = judged[0].refined(training) if judged else None
         experts = stage.experts(training, stage.sample, regressions)
         return ColdrankScorer(ExpertProduct(experts, exponents), verdicts, n_lists)

@@ -1,7 +1,7 @@
 """Whether a user would like an item if they met it, and the rating that they would give."""
 
 from collections.abc import Collection, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from typing import NamedTuple
 
@@ -133,6 +133,9 @@ class Verdicts(Stored):
             losses = [partial(_squared_slope, design[at], pairs.scores[at]) for at in at_knots]
             weights = minimised(losses, weights, SHRINKAGE, free, (1,), threads)
         return Verdicts(judges, odds, weights)
+
+    def refined(self, training: Training) -> "Verdicts":
+        return replace(self, judges=self.judges.refined(training))
 
     def probability(self, histories: Histories, rows: Indices, items: Indices) -> Floats:
         return _sigmoid(self._combined(self.exponents, histories, rows, items))
