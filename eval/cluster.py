@@ -26,7 +26,7 @@ from coldrank.data.generate import generated
 from eval.tables import print_table
 from eval.width import in_new_process
 
-FILES = 16
+FILES, REPEATS = 16, 3
 HEADINGS = (
     *("model", "workers", "fit, s", "speed-up", "worker, MB", "client, MB"),
     *("rounds", "MB to each worker", "MB from each", "ms a round"),
@@ -91,15 +91,15 @@ def measure(folder, name, n_workers):
 
 
 def rows(folder, name, counts):
+    """The numbers of workers take turns, and each figure is the median of its runs."""
+    runs = [[in_new_process(measure, folder, name, n) for n in counts] for _ in range(REPEATS)]
     first = None
-    for count in counts:
-        seconds, worker, client, rounds, sent, received, each = in_new_process(
-            measure, folder, name, count
-        )
+    for count, figures in zip(counts, np.median(runs, axis=0), strict=True):
+        seconds, worker, client, rounds, sent, received, each = figures
         first = first or seconds
         yield [
             *(f"`{name}`", count, f"{seconds:.1f}", f"{first / seconds:.2f}x"),
-            *(round(worker), round(client), rounds),
+            *(round(worker), round(client), round(rounds)),
             *(f"{sent / 1e6:.2f}", f"{received / count / 1e6:.2f}", round(each * 1e3)),
         ]
 

@@ -4,12 +4,12 @@ import logging
 import time
 from collections.abc import Callable, Iterator, Sequence
 from functools import partial, reduce
-from itertools import chain, cycle, pairwise
+from itertools import cycle, pairwise
 from typing import Any, NamedTuple, NoReturn, TypeVar
 
 import cloudpickle
 import numpy as np
-from distributed import get_worker
+from distributed import get_worker, wait
 
 from coldrank.cluster.events import Spread, UserRange
 from coldrank.cluster.executor import send
@@ -99,15 +99,16 @@ class DaskShards:
 
     def aside(self, jobs: Sequence[Callable[[Threads], R]]) -> list[R]:
         client = self._client
-        first, *others = client.nthreads() or self._spread.homes
-        places = chain([first], cycle(others or [first]))
         submit = partial(client.submit, allow_other_workers=True, pure=False)
         message = send(client, cloudpickle.dumps(jobs))  # What they share is pickled once.
-        running = [
-            submit(_on_threads, message, number, workers=[worker])
-            for number, worker in zip(range(len(jobs)), places, strict=False)
-        ]
-        return list(client.gather(running))
+        # One at a time for each worker, or Dask may queue a long job behind a short one.
+        idle, busy = list(client.nthreads() or self._spread.homes), dict[Any, str]()
+        futures = []
+        for number in range(len(jobs)):
+            idle = idle or list(map(busy.pop, wait(list(busy), None, "FIRST_COMPLETED").done))
+            futures.append(submit(_on_threads, message, number, workers=[idle[-1]]))
+            busy[futures[-1]] = idle.pop()
+        return list(client.gather(futures))
 
     def gathered(self) -> Histories:
         raise UnsupportedError("this model needs all events on one machine")
