@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, NoReturn, TypeVar
 
 import cloudpickle
 import numpy as np
-from distributed import get_worker, wait
+from distributed import as_completed, get_worker, wait
 
 from coldrank.cluster.events import Spread, UserRange
 from coldrank.cluster.executor import send
@@ -108,7 +108,8 @@ class DaskShards:
             idle = idle or list(map(busy.pop, wait(list(busy), None, "FIRST_COMPLETED").done))
             futures.append(submit(_on_threads, message, number, workers=[idle[-1]]))
             busy[futures[-1]] = idle.pop()
-        return list(client.gather(futures))
+        results = dict(as_completed(futures, with_results=True))
+        return [results[future] for future in futures]
 
     def gathered(self) -> Histories:
         raise UnsupportedError("this model needs all events on one machine")

@@ -78,7 +78,12 @@ class Feedback(Stored):
         return min(self.low, self.dislike), top
 
     def liked(self, values: Floats) -> Mask:
-        return values >= self.liked_from
+        return values >= self._threshold
+
+    @cached_property
+    def _threshold(self) -> Floats:
+        """As an array, which numpy compares with in half the time of a number."""
+        return np.array(self.liked_from, np.float32)
 
     def __str__(self) -> str:
         if self.kind == "log" and self.liked_from <= self.low:

@@ -65,7 +65,7 @@ class Shards(Protocol):
         """
 
     def aside(self, jobs: Sequence[Callable[[Threads], R]]) -> list[R]:
-        """Run jobs that need no shard wherever there is room. The first should be the longest."""
+        """Run jobs that need no shard wherever there is room, starting them in this order."""
 
     def gathered(self) -> Histories:
         """Every event in one place, or an `UnsupportedError` where they may not fit."""

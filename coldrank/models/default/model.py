@@ -33,8 +33,8 @@ class Coldrank(Model):
         jobs: list[Callable[[Threads], Any]] = []
         if training.has_dislikes or training.feedback.kind == "ratings":
             jobs.append(stage.verdicts)
-        jobs += [stage.exponents, partial(Regressions.fit, stage.sample)]
-        *judged, (exponents, n_lists), regressions = training.shards.aside(jobs)
+        jobs += [partial(Regressions.fit, stage.sample), stage.exponents]
+        *judged, regressions, (exponents, n_lists) = training.shards.aside(jobs)
         verdicts = judged[0].refined(training) if judged else None
         experts = stage.experts(training, stage.sample, regressions)
         return ColdrankScorer(ExpertProduct(experts, exponents), verdicts, n_lists)
