@@ -1,5 +1,7 @@
 """The `Shards` protocol on Dask: workers keep their shards and their state between rounds."""
 
+import asyncio
+import concurrent.futures
 import logging
 import time
 from collections.abc import Callable, Iterator, Sequence
@@ -21,7 +23,7 @@ from coldrank.retrieval.training import LARGEST_SHARD, ItemRange, Shard, added
 
 R = TypeVar("R")
 
-FIRST_PATIENCE_SECONDS = 0.5
+PATIENCE_SECONDS = 0.5
 WAIT_FOR_A_WORKER_SECONDS = 300
 # Beyond this, the shard is probably what kills its workers.
 MOST_MOVES = 3
@@ -151,17 +153,17 @@ class DaskShards:
         log.debug("%s: sent %d bytes, received %d, %.3f s", name, len(pickled), received, seconds)
 
     def _answer(self, home: Home, job: Any) -> bytes | None:
-        """None if the worker has died. Patience doubles, since it must cover the transfer too."""
-        patience = FIRST_PATIENCE_SECONDS
-        while True:
-            try:
-                return bytes(job.result(timeout=patience))
-            except TimeoutError:
-                if job.status == "error":
-                    raise
-                if home.worker not in self._client.nthreads():
-                    return None
-                patience *= 2
+        """None if the worker has died."""
+        # A timeout in `job.result` would cancel the transfer, and with it the next attempt.
+        client = self._client
+        answer = asyncio.run_coroutine_threadsafe(
+            client.gather(job, asynchronous=True), client.loop.asyncio_loop
+        )
+        while concurrent.futures.wait([answer], PATIENCE_SECONDS).not_done:
+            if home.worker not in client.nthreads():
+                job.cancel()
+                return None
+        return bytes(answer.result())
 
     def _moved(self, lost: Home) -> list[Home]:
         """Deal a dead worker's shards to the workers that have the fewest."""

@@ -131,3 +131,10 @@ def test_compare_and_tune_give_the_local_results(client, split):
         tune("item-cf", grid, split, executor=executor).values
         == tune("item-cf", grid, split).values
     )
+
+
+def test_a_round_outlasts_the_checks_on_its_workers(client, parquet, monkeypatch):
+    monkeypatch.setattr("coldrank.cluster.shards.PATIENCE_SECONDS", 0.001)
+    shards = DaskShards(client, events.spread(client, parquet, None, {}))
+    for _ in range(5):
+        assert (shards.sum(lambda _: np.ones(2_000_000)) == len(shards)).all()
