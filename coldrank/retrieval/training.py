@@ -87,10 +87,9 @@ def shard_count(n_events: int) -> int:
     return 1 << (wanted - 1).bit_length()
 
 
-def shard_spans(rows: Rows) -> list[tuple[int, int]]:
-    """Where each shard's rows start and stop, so that all have about as many events."""
-    n_events = len(rows.values)
-    even_cuts = np.linspace(0, n_events, shard_count(n_events) + 1)[1:-1]
+def even_spans(rows: Rows, count: int) -> list[tuple[int, int]]:
+    """Up to `count` starts and stops of rows, with about as many events between each pair."""
+    even_cuts = np.linspace(0, len(rows.values), count + 1)[1:-1]
     return list(pairwise(sorted({0, *rows.indptr.searchsorted(even_cuts).tolist(), len(rows)})))
 
 
@@ -98,10 +97,11 @@ class LocalShards:
     """Shards as views of one matrix, worked on by threads."""
 
     def __init__(self, histories: Histories, threads: Threads) -> None:
+        spans = even_spans(histories, shard_count(len(histories.values)))
         self._histories, self._threads = histories, threads
         self._shards = [
             Shard(number, start, histories.block(start, stop))
-            for number, (start, stop) in enumerate(shard_spans(histories))
+            for number, (start, stop) in enumerate(spans)
         ]
 
     def __len__(self) -> int:

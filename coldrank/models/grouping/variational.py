@@ -17,7 +17,7 @@ from coldrank.retrieval.compiled import kernel
 from coldrank.retrieval.progress import tracked
 from coldrank.retrieval.settings import Count, NonNegative
 from coldrank.retrieval.threads import Threads
-from coldrank.retrieval.training import Training, added, shard_spans
+from coldrank.retrieval.training import Training, added, even_spans, shard_count
 
 # Fitting ends once an iteration raises the bound by less than this for each rating.
 TOLERANCE = 1e-5
@@ -25,6 +25,8 @@ TOLERANCE = 1e-5
 # would grow to explain groups that are still alike, and then hold them together.
 FEWEST_ITERATIONS = 30
 LEAST_SMOOTHING = 1e-6
+# Each block of rows fills a table of its own, which may be as long as there are users.
+MOST_BLOCKS = 4
 
 
 @dataclass
@@ -59,7 +61,8 @@ class Variational:
         """One round of coordinate ascent. Returns the bound as the round began."""
         chances = self.by_cell + self.smoothing
         chances /= np.einsum("clk->ck", chances)[:, None]
-        parts = threads.map(partial(self._step_rows, chances), shard_spans(self.events))
+        spans = even_spans(self.events, min(shard_count(len(self.levels)), MOST_BLOCKS))
+        parts = threads.map(partial(self._step_rows, chances), spans)
         bound, self.by_cell, gain, loss = reduce(added, parts)
         if learn_prior:
             # Minka's fixed point for alpha, with each row's gamma at its optimum.
