@@ -30,11 +30,11 @@ class Coldrank(Model):
     @serial_blas()
     def train(self, training: Training) -> ColdrankScorer:
         stage = Stage.of(training, self.seed)
-        jobs: list[Callable[[Threads], Any]] = []
+        jobs: list[Callable[[Threads], Any]] = [stage.exponents]  # The longest comes first.
+        jobs.append(partial(Regressions.fit, stage.sample))
         if training.has_dislikes or training.feedback.kind == "ratings":
             jobs.append(stage.verdicts)
-        jobs += [partial(Regressions.fit, stage.sample), stage.exponents]
-        *judged, regressions, (exponents, n_lists) = training.shards.aside(jobs)
+        (exponents, n_lists), regressions, *judged = training.shards.aside(jobs)
         verdicts = judged[0].refined(training) if judged else None
         experts = stage.experts(training, stage.sample, regressions)
         return ColdrankScorer(ExpertProduct(experts, exponents), verdicts, n_lists)
