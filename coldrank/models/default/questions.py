@@ -29,7 +29,7 @@ def _worth(experts: Experts, query: Histories, skipped: Indices) -> Floats:
         return np.zeros(n_items, np.float32)
     ratios = SparseIndex(Rows(*experts.tables.trained_ratios, len(crowd.users)))
     answers = Rows.from_lists([tokens(query.indices, query.liked).tolist()], 2 * n_items)
-    knowers = crowd.log_ratios.take(2 * skipped[2 * skipped < len(crowd.log_ratios)] + 1)
+    knowers = ratios.postings.take(tokens(skipped, np.ones(len(skipped), bool)))
     logs = ratios.scores(answers)[0] * USER_TEMPER * max(len(query.indices), 1) ** -TEMPER_POWER
     logs -= NOT_KNOWN * np.bincount(knowers.indices, knowers.values > 0, len(logs))
     # Gumbel's trick: the largest are a draw without replacement from the posterior.

@@ -45,6 +45,8 @@ class Regressions(Stored):
 
     def without(self, items: Indices) -> "Regressions":
         kept = np.flatnonzero(~np.isin(self.head, items))
+        if len(kept) == len(self.head):
+            return self
         return Regressions(self.head[kept], self.weights.take(kept, 1).take(kept, 2))
 
     def is_sound(self) -> bool:
